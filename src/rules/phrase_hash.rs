@@ -1,0 +1,26 @@
+//! The hash of a phrase, shared with the build script. Spaces and inner hyphens do not count, so `force push`,
+//! `force-push` and the same two words as separate tokens agree.
+
+pub const START: u64 = 0xcbf2_9ce4_8422_2325;
+
+/// FNV-1a, continued over more text.
+pub fn extend(mut hash: u64, text: &str) -> u64 {
+    let mut after_letter = false;
+    for byte in text.bytes() {
+        if byte != b' ' && !(byte == b'-' && after_letter) {
+            hash = (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0000_01b3);
+        }
+        after_letter = byte.is_ascii_alphanumeric();
+    }
+    hash
+}
+
+/// How a table stores a whole phrase.
+pub fn whole(hash: u64) -> u64 {
+    hash | 1
+}
+
+/// How a table stores the start of a longer phrase.
+pub fn opening(hash: u64) -> u64 {
+    hash & !1
+}
