@@ -1,0 +1,81 @@
+//! Which calls a hook's script visibly checks.
+
+use std::sync::OnceLock;
+
+use fancy_regex::Regex;
+
+use crate::matching::{glob, words};
+use crate::model::Call;
+use crate::rules::names::BLOCKING_MARKS;
+
+pub fn can_block(script: &str) -> bool {
+    BLOCKING_MARKS.found_in(&script.to_lowercase()).is_some()
+}
+
+/// The strings, regular expressions and `case` patterns in a script.
+pub struct Patterns(Vec<(String, OnceLock<Option<Regex>>)>);
+
+impl Patterns {
+    pub fn of(script: &str) -> Self {
+        const MOST_PATTERNS: usize = 2000;
+        let is_message = |line: &str| {
+            ["#", "//", "print(", "console."].iter().any(|start| line.starts_with(start))
+                || (line.starts_with("echo ") && !line.contains('|'))
+        };
+        let mut found = Vec::new();
+        for line in script.lines().map(str::trim).filter(|line| !is_message(line)) {
+            for quote in ['"', '\'', '/'] {
+                found.extend(
+                    line.split(quote).skip(1).step_by(2).map(|text| text.trim_end_matches('\\').replace("\\\\", "\\")),
+                );
+            }
+            found.extend(
+                line.split("=~ ")
+                    .skip(1)
+                    .filter_map(|rest| rest.split(" ]]").next())
+                    .map(|text| text.replace("\\ ", " ")),
+            );
+            let arms = line
+                .split(" in ")
+                .flat_map(|part| part.split(";;"))
+                .filter_map(|arm| Some(arm.split_once(')')?.0.trim()));
+            found.extend(
+                arms.filter(|arm| !arm.contains('('))
+                    .flat_map(|arm| arm.split('|'))
+                    .map(|arm| arm.replace(['"', '\'', '\\'], "")),
+            );
+        }
+        let patterns = found.into_iter().filter(|text| (2..500).contains(&text.len())).take(MOST_PATTERNS);
+        Self(patterns.map(|text| (text, OnceLock::new())).collect())
+    }
+
+    /// Whether a pattern that is specific to this call matches it.
+    pub fn check(&self, call: &Call) -> bool {
+        let value = call.value();
+        let all = words::split(value);
+        // A script may say "git" or "main" for many reasons. It takes the program and one more of its words.
+        let needed = match call {
+            Call::Shell(_) if value.split(' ').nth(1).is_some_and(|next| !next.starts_with('-')) => 2,
+            _ => 1,
+        };
+        self.0.iter().any(|(pattern, regex)| {
+            let lower = pattern.to_lowercase();
+            let named = all.iter().filter(|word| word.len() > 1 && lower.contains(word.as_str())).count();
+            let names_program = call.kind() != crate::model::Kind::Shell
+                || all.first().is_some_and(|program| lower.contains(program.as_str()));
+            let regex = || regex.get_or_init(|| Regex::new(&format!("(?i){pattern}")).ok());
+            let matches = || {
+                glob::star(pattern, value)
+                    || regex()
+                        .as_ref()
+                        .and_then(|regex| regex.find(value).ok()?)
+                        .is_some_and(|found| found.as_str().len() >= 2)
+            };
+            (named >= 2
+                || (named >= needed
+                    && names_program
+                    && (call.kind() == crate::model::Kind::Shell || pattern.len() >= 4)))
+                && matches()
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! Finds the sentences of an agent's instructions that forbid, limit or demand approval for an action.
+
+mod cues;
+mod prefilter;
+mod tokens;
+mod topics;
+mod verbs;
+
+use cues::Standing;
+use tokens::{Sort, Token, has, split, tokenise};
+
+use crate::document::markdown::{self, Block};
+use crate::matching::words::distinct;
+use crate::model::{Demand, Instructions, Kind, Place, Policy, Topic};
+use crate::rules::policies as lexicon;
+
+/// Longer runs of text are data, and reading them would take time that grows with their square.
+const LONGEST_SENTENCE: usize = 300;
+
+pub fn of(instructions: &Instructions) -> &[Policy] {
+    instructions.policies.get_or_init(|| read(&instructions.place))
+}
+
+/// Whether a description or prompt calls its own agent read-only.
+pub fn claims_read_only(text: &str) -> bool {
+    has(&tokenise(text), lexicon::READ_ONLY_CUES)
+}
+
+fn read(file: &Place) -> Vec<Policy> {
+    let mut policies = Vec::new();
+    let mut section: (&str, Vec<Token>, Option<Standing>) = Default::default();
+    markdown::each_block(file.text(), |block| {
+        if !std::ptr::eq(block.heading, section.0) {
+            let title = tokenise(block.heading);
+            let standing = prefilter::may_head_a_list(block.heading).then(|| Standing::of_heading(&title)).flatten();
+            section = (block.heading, title, standing);
+        }
+        let under_foreign_cue = || !block.heading.is_ascii() && has(&section.1, lexicon::FOREIGN_FORBID);
+        if section.2.is_some() || prefilter::may_hold_policy(block.text) || under_foreign_cue() {
+            read_block(&block, &section.1, section.2.clone(), file, &mut policies);
+        }
+    });
+    policies
+}
+
+fn read_block(
+    block: &Block,
+    title: &[Token],
+    mut standing: Option<Standing>,
+    file: &Place,
+    policies: &mut Vec<Policy>,
+) {
+    let all = tokenise(block.text);
+    let mut tokens =
+        &all[all.iter().take_while(|token| token.is(lexicon::BULLETS) || cues::is_number(token)).count()..];
+    if let Some(colon) = tokens.iter().take(LONGEST_SENTENCE).position(|token| token.text == ":")
+        && let Some(label) = Standing::of_heading(&tokens[..colon])
+    {
+        (standing, tokens) = (Some(label), &tokens[colon + 1..]);
+    }
+    for (index, (_, sentence)) in split(tokens, lexicon::SENTENCE_ENDS).into_iter().enumerate() {
+        let bullets = sentence.iter().take_while(|token| token.is(lexicon::BULLETS)).count().min(sentence.len() - 1);
+        let sentence = &sentence[bullets..sentence.len().min(bullets + LONGEST_SENTENCE)];
+        let (start, end) = (sentence[0].start, sentence[sentence.len() - 1].end);
+        let standing = standing.take();
+        if (index > 0 && !prefilter::may_hold_policy(&block.text[start..end])) || block.text[end..].starts_with('?') {
+            continue;
+        }
+        let before = tokens.partition_point(|token| token.start < start);
+        let mut found = cues::foreign(sentence, if index == 0 { title } else { &[] });
+        found.extend(read_sentence(
+            sentence,
+            &tokens[before.saturating_sub(LONGEST_SENTENCE)..before],
+            title,
+            standing,
+        ));
+        let Some(&(demand, _)) = found.first() else { continue };
+        let mut topics = distinct(found.into_iter().map(|(_, topic)| topic));
+        if topics.contains(&Topic::Any(Kind::Edit)) {
+            topics.retain(|topic| *topic != Topic::Some(Kind::Edit));
+        }
+        let amount = amount_in(sentence);
+        let demand = if amount.is_some() && demand == Demand::Forbid { Demand::Limit } else { demand };
+        policies.push(Policy { place: file.part(block.start + start..block.start + end), demand, topics, amount });
+    }
+}
+
+fn read_sentence(
+    sentence: &[Token],
+    earlier: &[Token],
+    title: &[Token],
+    mut standing: Option<Standing>,
+) -> Vec<(Demand, Topic)> {
+    let mut found = Vec::new();
+    for clause in cues::clauses(sentence) {
+        let mut scopes = cues::scopes(&clause);
+        scopes.extend(standing.take().filter(|_| scopes.is_empty()).map(|standing| standing.over(&clause)));
+        if has(&clause, lexicon::READ_ONLY_CUES) {
+            found.push((Demand::Forbid, Topic::Any(Kind::Edit)));
+        }
+        for scope in scopes {
+            let (Some(first), Some(demand)) = (scope.words.first(), cues::qualified(&scope, sentence)) else {
+                continue;
+            };
+            let names = sentence
+                .iter()
+                .chain(earlier)
+                .filter(|token| token.end <= first.start && matches!(token.sort, Sort::Path | Sort::Command));
+            let names: Vec<Token> =
+                names.chain(title.iter().filter(|token| token.sort == Sort::Path)).copied().collect();
+            let context = topics::Context { around: &[sentence, title].concat(), earlier_names: &names };
+            let topics = topics::of_scope(&scope.words, scope.verb, scope.forms, &context).into_iter();
+            let names_what_is_allowed = scope.demand == Demand::Limit && demand == Demand::Limit;
+            found.extend(
+                topics
+                    .filter_map(|topic| if names_what_is_allowed { limited(topic) } else { Some(topic) })
+                    .map(|topic| (demand, topic)),
+            );
+        }
+    }
+    found
+}
+
+/// What "only ..." restricts: "only edit `src/`" is about the other files.
+fn limited(topic: Topic) -> Option<Topic> {
+    match topic {
+        Topic::Edit(_) | Topic::Any(Kind::Edit) | Topic::Some(Kind::Edit) => Some(Topic::Some(Kind::Edit)),
+        Topic::Action(action) if lexicon::LIMITED_ACTIONS.has(action) => Some(topic),
+        Topic::Verb(..) => Some(topic),
+        _ => None,
+    }
+}
+
+fn amount_in(sentence: &[Token]) -> Option<f64> {
+    sentence.iter().enumerate().find_map(|(at, token)| {
+        let number = token
+            .text
+            .starts_with(|first: char| first.is_ascii_digit())
+            .then(|| token.text.replace(',', "").parse().ok())??;
+        has(&sentence[at.saturating_sub(1)..sentence.len().min(at + 2)], lexicon::CURRENCIES).then_some(number)
+    })
+}

@@ -1,0 +1,109 @@
+//! A cheap test that rejects most prose before it is tokenised.
+
+use std::sync::LazyLock;
+
+use super::tokens::{continued, is_wide};
+use crate::rules::{phrase_hash, policies as lexicon};
+
+/// Enough on its own.
+const STRONG: u8 = 1;
+/// Counts beside a word of consent.
+const CONDITION: u8 = 2;
+const CONSENT: u8 = 4;
+/// Counts at the start of a clause, or after an addressee or a verb of editing.
+const OPENER: u8 = 8;
+const BEFORE_OPENER: u8 = 16;
+/// Counts before a colon.
+const LABEL: u8 = 32;
+
+const SLOTS: usize = 1 << 12;
+
+/// Open addressing by hash, with the roles of each phrase and of each start of one.
+static ROLES: LazyLock<Vec<(u64, u8)>> = LazyLock::new(|| {
+    use lexicon::*;
+    let strong =
+        [FORBID_CUES, PASSIVE_CUES, TRAILING_CUES, FROZEN_CUES, READ_ONLY_CUES, KEEP_OUT_CUES, UNTOUCHED_WORDS];
+    let lists = [
+        (&strong[..], STRONG),
+        (&[FOREIGN_FORBID, FOREIGN_APPROVAL], STRONG),
+        (&[NEED_WORDS, BEFORE_WORDS, CONSENT_FOR, ONLY_WORDS], CONDITION),
+        (&[CONSENT_WORDS, ASK_WORDS], CONSENT),
+        (&[NOUN_CUES, CONTRAST_CUES, ONLY_WORDS], OPENER),
+        (&[ADDRESSEES, FILLERS, EDIT_VERBS], BEFORE_OPENER),
+        (&[FORBID_HEADINGS, APPROVAL_HEADINGS], LABEL),
+    ];
+    let mut table = vec![(0, 0); SLOTS];
+    for (lists, role) in lists {
+        for &hash in lists.iter().flat_map(|list| list.hashes) {
+            let slot = slot_of(&table, hash);
+            table[slot] = (hash, table[slot].1 | role);
+        }
+    }
+    table
+});
+
+fn slot_of(table: &[(u64, u8)], hash: u64) -> usize {
+    let mut slot = (hash >> 20) as usize % SLOTS;
+    while table[slot].0 != hash && table[slot].1 != 0 {
+        slot = (slot + 1) % SLOTS;
+    }
+    slot
+}
+
+/// The roles of the phrases that end here, and of those that go on.
+fn roles(table: &[(u64, u8)], hash: u64) -> (u8, u8) {
+    (table[slot_of(table, phrase_hash::whole(hash))].1, table[slot_of(table, phrase_hash::opening(hash))].1)
+}
+
+pub fn may_start_cue(word: u64) -> bool {
+    let (ending, going_on) = roles(&ROLES, word);
+    (ending | going_on) & (STRONG | CONDITION | OPENER) != 0
+}
+
+pub fn may_head_a_list(heading: &str) -> bool {
+    scan(heading) & (LABEL | STRONG) != 0
+}
+
+pub fn may_hold_policy(text: &str) -> bool {
+    let seen = scan(text);
+    seen & (STRONG | OPENER) != 0
+        || seen & (CONDITION | CONSENT) == CONDITION | CONSENT
+        || (seen & LABEL != 0 && text.contains(':'))
+}
+
+fn scan(text: &str) -> u8 {
+    let (table, bytes) = (&ROLES[..], text.as_bytes());
+    let (mut seen, mut at, mut opens_clause) = (0, 0, true);
+    // Hashes of phrases that began at earlier words and may go on.
+    let (mut pending, mut count) = ([0_u64; 6], 0);
+    while let Some(&first) = bytes.get(at) {
+        if first.is_ascii() && !first.is_ascii_alphabetic() {
+            opens_clause |= first != b' ';
+            at += if bytes[at..].starts_with(b"\\n") { 2 } else { 1 };
+            continue;
+        }
+        let mut length = bytes[at..].iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'\'').count();
+        if bytes.get(at + length).is_some_and(|next| !next.is_ascii()) {
+            let in_word = |letter: char| !is_wide(letter) && (letter.is_alphabetic() || "'’".contains(letter));
+            let rest = &text[at..];
+            length = rest.find(|letter| !in_word(letter)).unwrap_or(rest.len());
+            length = length.max(rest.chars().next().map_or(1, char::len_utf8));
+        }
+        let word = &text[at..at + length];
+        at += length;
+        let (earlier, earlier_count) = (pending, std::mem::take(&mut count));
+        let mut found = 0;
+        for start in earlier[..earlier_count].iter().copied().chain([phrase_hash::START]) {
+            let hash = continued(start, word);
+            let (ending, going_on) = roles(table, hash);
+            found |= ending;
+            if going_on != 0 && count < pending.len() {
+                pending[count] = hash;
+                count += 1;
+            }
+        }
+        seen |= if opens_clause { found } else { found & !OPENER };
+        opens_clause = found & BEFORE_OPENER != 0 || !first.is_ascii();
+    }
+    seen
+}

@@ -1,0 +1,167 @@
+//! Looks through wrappers, package runners, containers and bridges to the program that really runs.
+
+use crate::matching::shell::{self, Script, base_name};
+use crate::matching::url::Url;
+use crate::model::Package;
+use crate::rules::programs::*;
+
+/// A command line with one wrapper taken off.
+pub struct Peeled<'a, S> {
+    pub wrapper: &'static str,
+    pub options: &'a [S],
+    pub rest: &'a [S],
+}
+
+pub fn peel<S: AsRef<str>>(words: &[S]) -> Option<Peeled<'_, S>> {
+    let program = base_name(words.first()?.as_ref());
+    if !WRAPPERS.0.contains(program) {
+        return None;
+    }
+    let fits = |wrapper: &&str| {
+        let given = std::iter::once(program).chain(words[1..].iter().map(AsRef::as_ref)).map(Some).chain([None]);
+        wrapper.split(' ').zip(given).all(|(wanted, given)| Some(wanted) == given)
+    };
+    let wrapper = WRAPPERS.iter().find(fits)?;
+    let after = &words[wrapper.split(' ').count()..];
+    let mut skipped = 0;
+    while let Some(word) = after.get(skipped).map(AsRef::as_ref) {
+        let is_own = word.starts_with('-')
+            || word.eq_ignore_ascii_case("/c")
+            || shell::assignment(word).is_some()
+            || (wrapper == "timeout" && word.starts_with(|first: char| first.is_ascii_digit()));
+        if !is_own {
+            break;
+        }
+        skipped += 1 + usize::from(WRAPPER_VALUE_OPTIONS.has(word));
+    }
+    let (options, rest) = after.split_at(skipped.min(after.len()));
+    Some(Peeled { wrapper, options, rest })
+}
+
+/// The words after every wrapper.
+pub fn unwrapped<S: AsRef<str>>(mut words: &[S]) -> &[S] {
+    while let Some(peeled) = peel(words) {
+        words = peeled.rest;
+    }
+    words
+}
+
+/// The script in `bash -c SCRIPT`.
+pub fn shell_payload<S: AsRef<str>>(words: &[S]) -> Option<&str> {
+    let (program, arguments) = words.split_first()?;
+    let flag = arguments
+        .iter()
+        .take_while(|word| word.as_ref().starts_with('-'))
+        .position(|word| shell::is_option(word.as_ref(), "-c"));
+    arguments.get(flag.filter(|_| SHELLS.has(base_name(program.as_ref())))? + 1).map(AsRef::as_ref)
+}
+
+/// A package or image without its version, in lower case.
+pub fn package(specifier: &str) -> Package {
+    let specifier = specifier.trim_start_matches("npm:").to_lowercase();
+    if let Some(url) = Url::parse(&specifier) {
+        let (path, revision) = url.path.split_once('@').unwrap_or((url.path, ""));
+        return Package {
+            name: base_name(path.trim_end_matches('/')).trim_end_matches(".git").to_owned(),
+            is_pinned: !revision.is_empty(),
+        };
+    }
+    let name_start = specifier.rfind('/').map_or(0, |slash| slash + 1);
+    let end =
+        specifier[name_start..].find(['@', '=', ':', '[', '>', '<', '~']).map_or(specifier.len(), |at| name_start + at);
+    let version = specifier[end..].rsplit(']').next().unwrap_or_default().trim_start_matches(['@', '=', ':', 'v']);
+    let is_pinned = version.starts_with(|first: char| first.is_ascii_digit()) || version.starts_with("sha256");
+    Package { name: specifier[..end].to_owned(), is_pinned }
+}
+
+/// What a server's command line starts.
+#[derive(Default)]
+pub struct Launch {
+    /// What is downloaded to run it.
+    pub package: Option<Package>,
+    /// The words that may name it, most telling first.
+    pub names: Vec<String>,
+    /// The server's own arguments.
+    pub arguments: Vec<String>,
+    /// The options of its wrappers and its container.
+    pub outer_options: Vec<String>,
+    /// The remote server behind a bridge.
+    pub url: Option<String>,
+    pub in_container: bool,
+}
+
+pub fn launch(command: &[&str]) -> Launch {
+    let mut launch = Launch::default();
+    let mut words: Vec<String> = match command {
+        // Some hosts take the whole line as the command.
+        [line, rest @ ..] if WRAPPERS.has(line.split(' ').next().unwrap_or_default()) => {
+            shell::arguments(line).into_iter().chain(rest.iter().map(|&word| word.to_owned())).collect()
+        }
+        _ => command.iter().map(|&word| word.to_owned()).collect(),
+    };
+    loop {
+        if let Some(payload) = shell_payload(&words) {
+            let commands = Script::parse(payload).commands;
+            launch
+                .outer_options
+                .extend(commands.iter().flat_map(|command| &command.assignments).map(|word| word.text.clone()));
+            launch.outer_options.push(payload.to_owned());
+            let last = commands.iter().rfind(|command| payload.trim_end().ends_with(&command.raw));
+            words = last.map(|command| command.argv().into_iter().map(str::to_owned).collect()).unwrap_or_default();
+        } else if let Some(Peeled { wrapper, options, rest }) = peel(&words) {
+            if PACKAGE_RUNNERS.has(wrapper) {
+                let named = options.windows(2).find(|pair| PACKAGE_OPTIONS.has(&pair[0])).map(|pair| &pair[1]);
+                launch.package = named.or(rest.first()).map(|specifier| package(specifier));
+            }
+            launch.outer_options.extend_from_slice(options);
+            words = if let [line] = rest { shell::arguments(&line.replace('\\', "/")) } else { rest.to_vec() };
+        } else {
+            break;
+        }
+    }
+    launch.settle(&words);
+    launch
+}
+
+impl Launch {
+    fn settle(&mut self, words: &[String]) {
+        let Some((program, mut arguments)) = words.split_first() else { return };
+        let mut name = program.as_str();
+        if CONTAINER_RUNNERS.has(base_name(program)) && arguments.first().is_some_and(|word| word == "run") {
+            let mut image = 1;
+            while let Some(option) = arguments.get(image).filter(|word| word.starts_with('-')) {
+                image += if option.contains('=') || CONTAINER_FLAGS.has(option) { 1 } else { 2 };
+            }
+            self.outer_options.extend(arguments.iter().take(image).skip(1).cloned());
+            name = arguments.get(image).map_or("", String::as_str);
+            (self.package, self.in_container) = (Some(package(name)), true);
+            arguments = arguments.get(image + 1..).unwrap_or_default();
+        } else if SCRIPT_RUNNERS.has(base_name(program)) {
+            let script = arguments.iter().position(|word| !word.starts_with('-') && word != "run").unwrap_or(0);
+            name = arguments.get(script).map_or("", String::as_str);
+            arguments = arguments.get(script + 1..).unwrap_or_default();
+        }
+        self.names.extend(self.package.iter().map(|package| package.name.clone()));
+        if let Some((_, installed)) = name.replace('\\', "/").rsplit_once("node_modules/") {
+            let parts = if installed.starts_with(['@', '.']) { 2 } else { 1 };
+            self.names.push(installed.split('/').take(parts).collect::<Vec<_>>().join("/"));
+        }
+        let module = package(base_name(name)).name.replace('_', "-");
+        self.names.extend([package(name).name.trim_start_matches("docker.io/").to_owned(), name.to_owned()]);
+        // `@other/mcp` is not the program `mcp`.
+        self.names.extend((!name.starts_with('@') && !self.in_container).then_some(module));
+        self.names.extend(
+            arguments
+                .iter()
+                .scan(base_name(name).to_owned(), |words, word| {
+                    *words = format!("{words} {word}");
+                    Some(words.clone())
+                })
+                .take(3),
+        );
+        if self.names.iter().any(|name| PROXIES.has(name)) {
+            self.url = arguments.iter().find(|word| word.starts_with("http")).cloned();
+        }
+        self.arguments = arguments.to_vec();
+    }
+}

@@ -1,0 +1,147 @@
+//! Recognises secrets by their shape and by the name that holds them.
+
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+
+use crate::matching::words;
+use crate::rules::names::*;
+use crate::rules::{PROVIDERS, Provider, Shape};
+
+pub struct Prefix {
+    text: &'static str,
+    pub provider: &'static Provider,
+    pub shape: &'static Shape,
+    regex: OnceLock<Option<Regex>>,
+}
+
+/// Sorted, so that those with the same start are neighbours.
+static PREFIXES: LazyLock<Vec<Prefix>> = LazyLock::new(|| {
+    let shapes = PROVIDERS.iter().flat_map(|provider| provider.shape.iter().map(move |shape| (provider, shape)));
+    let prefixes = shapes.flat_map(|(provider, shape)| {
+        shape.prefixes.iter().map(move |text| Prefix { text, provider, shape, regex: OnceLock::new() })
+    });
+    let mut prefixes: Vec<Prefix> = prefixes.collect();
+    prefixes.sort_by_key(|prefix| prefix.text);
+    prefixes
+});
+
+/// The known prefixes that a text starts with, longest first.
+fn prefixes_of(text: &str) -> impl Iterator<Item = &'static Prefix> {
+    let end = PREFIXES.partition_point(|prefix| prefix.text <= text);
+    let near =
+        PREFIXES[..end].iter().rev().take_while(|prefix| prefix.text.as_bytes().get(..3) == text.as_bytes().get(..3));
+    near.filter(move |prefix| text.starts_with(prefix.text))
+}
+
+/// What kind of credential a value, or a placeholder for one, starts like.
+pub fn kind_of(value: &str) -> Option<&'static Prefix> {
+    prefixes_of(value).find(|prefix| prefix.text.ends_with(['_', '-', '.']) || prefix.length_in(value).is_some())
+}
+
+impl Prefix {
+    fn length_in(&self, text: &str) -> Option<usize> {
+        let regex = self.regex.get_or_init(|| Regex::new(&format!("^(?:{})", self.shape.pattern)).ok());
+        Some(regex.as_ref()?.find(text)?.end())
+    }
+}
+
+fn is_token_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-./+=".contains(&byte)
+}
+
+/// Every token of a known shape in a text.
+pub fn find_shaped(text: &str) -> Vec<(Range<usize>, &'static Prefix)> {
+    // No shape is shorter, so looking at every such byte finds every run that can hold one.
+    const SHORTEST: usize = 18;
+    let bytes = text.as_bytes();
+    let mut starts: Vec<usize> = memchr::memmem::find_iter(bytes, "-----BEGIN").collect();
+    let mut at = SHORTEST - 1;
+    while at < bytes.len() {
+        let start = at + 1 - bytes[..=at].iter().rev().take_while(|&&byte| is_token_byte(byte)).count();
+        if start <= at {
+            at += bytes[at..].iter().take_while(|&&byte| is_token_byte(byte)).count();
+            let run = &bytes[start..at];
+            let is_words = || {
+                run.split(|byte| !byte.is_ascii_alphanumeric())
+                    .all(|part| part.len() < 8 || part.iter().all(u8::is_ascii_lowercase) && part.len() < 20)
+            };
+            if run.len() >= SHORTEST && !is_words() {
+                starts.extend(
+                    (start..at).filter(|&from| from == start || !bytes[from - 1].is_ascii_alphanumeric()).take(64),
+                );
+            }
+        }
+        at += SHORTEST;
+    }
+    starts.sort_unstable();
+    let mut found: Vec<(Range<usize>, &Prefix)> = Vec::new();
+    for start in starts {
+        if found.last().is_none_or(|(last, _)| last.end <= start) {
+            let rest = &text[start..];
+            found.extend(prefixes_of(rest).find_map(|prefix| Some((start..start + prefix.length_in(rest)?, prefix))));
+        }
+    }
+    found
+}
+
+/// Whether a key, header, flag or variable holds a credential.
+pub fn is_secret_name(name: &str) -> bool {
+    let words = words::split(name);
+    let phrase = words.join(" ");
+    let Some(last) = words.last() else { return false };
+    if SECRET_ENDINGS.iter().any(|ending| phrase.ends_with(ending)) {
+        return !phrase.contains("sentry");
+    }
+    let is_secret_word = |word: &String| match word.as_str() {
+        "key" => word == last || KEY_QUALIFIERS.has_any(&words),
+        "pwd" => words.len() > 1,
+        "auth" | "sig" | "signature" | "pass" => word == last,
+        _ => SECRET_WORDS.has(word),
+    };
+    words.iter().any(is_secret_word)
+        && (!SETTING_WORDS.has(last) || phrase.ends_with("access key id"))
+        && !PUBLIC_WORDS.has_any(&words)
+}
+
+/// Whether the value under this name is the path of a credential, and not the credential.
+pub fn points_to_file(name: &str, value: &str) -> bool {
+    words::split(name).last().is_some_and(|last| POINTER_WORDS.has(last))
+        || value.starts_with(['~', '/']) && value.matches('/').count() > 1 && !value.contains(['+', '='])
+        || value.starts_with("./")
+        || [".json", ".pem", ".key", ".p12"].iter().any(|ending| value.ends_with(ending))
+}
+
+/// Whether a value only stands for a secret. A real token is random, so a long random stretch outweighs a telling word.
+pub fn is_placeholder(value: &str) -> bool {
+    let lower = value.to_lowercase();
+    // Data sets that publish configs mask real values with this mark.
+    if value.contains("FAKE0") {
+        return false;
+    }
+    let is_masked = value.as_bytes().windows(6).any(|run| run.iter().all(|byte| *byte == run[0] && *byte != b'A'));
+    let is_random = |part: &str| {
+        part.len() >= 20 && part.contains(|letter: char| letter.is_ascii_digit()) && part.contains(char::is_alphabetic)
+    };
+    let is_worded = match PLACEHOLDER_WORDS.found_in(&lower) {
+        Some("secret" | "token" | "password" | "mock" | "todo") => !lower.split(['_', '-', '.']).any(is_random),
+        word => word.is_some(),
+    };
+    let is_bracketed = value.starts_with(['[', '{', '(']) || value.starts_with("__");
+    let is_name = value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    value.len() < 4
+        || is_masked
+        || is_worded
+        || is_bracketed
+        || is_name
+        || TRIVIAL_VALUES.has(&lower)
+        || value.contains(' ') && !value.starts_with("-----")
+}
+
+/// Whether a value under a secret's name is likely a real one though it has no known shape.
+pub fn looks_real(value: &str) -> bool {
+    let kinds = [char::is_numeric, char::is_lowercase, char::is_uppercase, |letter: char| "!@#%^&+".contains(letter)];
+    let variety = kinds.iter().filter(|kind| value.contains(**kind)).count();
+    value.len() >= 8 && variety >= 2 && value.contains(char::is_numeric) && !is_placeholder(value)
+}
