@@ -1,0 +1,81 @@
+//! The engine of Amazon Q and of Kiro CLI 2: `allowedTools` and regular expressions in `toolsSettings`.
+
+use super::selections;
+use crate::document::Node;
+use crate::hosts::rule_list::{LazyRegex, RuleList, regex_target};
+use crate::model::*;
+use crate::project::{Project, rules_in};
+use crate::rules::kiro::READ_ONLY;
+
+/// Adds an agent's rules in the order in which the engine tries them.
+pub fn add_rules(project: &mut Project, list: &mut RuleList, agent: &Node) {
+    list.first_match_wins = true;
+    let settings = |names: &[&str]| agent["toolsSettings"].any(names);
+    let (shell, cloud) = (settings(&["execute_bash", "shell", "execute_cmd"]), settings(&["use_aws", "aws"]));
+    let files = [(Kind::Edit, settings(&["fs_write", "write"])), (Kind::Read, settings(&["fs_read", "read"]))];
+    let service = |name: &Rule| {
+        Target::new(Kind::Shell, format!("aws {}{} *", name.text, if name.text == "s3" { "*" } else { "" }))
+    };
+    add_commands(project, list, Gate::Deny, &shell["deniedCommands"]);
+    rules_in(&cloud["deniedServices"]).iter().for_each(|name| list.add(Gate::Deny, name, service(name)));
+    for (kind, tool) in files {
+        rules_in(&tool["deniedPaths"])
+            .iter()
+            .for_each(|path| list.add(Gate::Deny, path, Target::new(kind, &path.text)));
+    }
+    for name in rules_in(&agent["allowedTools"]) {
+        // A bare `*` covers only the built-in tools.
+        for target in selections(if name.text == "*" { "@builtin" } else { &name.text }) {
+            if target.kind == Kind::Shell {
+                let reason = format!("is never consulted, because `{}` is in allowedTools", name.text);
+                project.ignored_key(
+                    shell.any(&["allowedCommands", "denyByDefault"]),
+                    &reason,
+                    true,
+                    &format!("remove `{}` from allowedTools", name.text),
+                );
+            }
+            list.add(Gate::Allow, &name, target);
+        }
+        if ["use_aws", "aws"].contains(&name.text.as_str()) {
+            list.add(Gate::Allow, &name, Target::new(Kind::Shell, "aws *"));
+        }
+    }
+    add_commands(project, list, Gate::Allow, &shell["allowedCommands"]);
+    rules_in(&cloud["allowedServices"]).iter().for_each(|name| list.add(Gate::Allow, name, service(name)));
+    for (kind, tool) in files {
+        rules_in(&tool["allowedPaths"])
+            .iter()
+            .for_each(|path| list.add(Gate::Allow, path, Target::new(kind, &path.text)));
+    }
+    list.read_only = shell["autoAllowReadonly"].is_true().then_some(READ_ONLY);
+    if shell["denyByDefault"].is_true() {
+        list.fall_back("shell", &Decision::by(Gate::Deny, &Rule::of(&shell["denyByDefault"])));
+    }
+}
+
+fn add_commands(project: &mut Project, list: &mut RuleList, gate: Gate, patterns: &Node) {
+    for rule in rules_in(patterns) {
+        let is_glob_or_prefix = rule.text.ends_with(" *")
+            || rule.text.chars().all(|letter| letter.is_alphanumeric() || " -".contains(letter));
+        if gate == Gate::Deny && is_glob_or_prefix {
+            let meant = format!("{}.*", rule.text.trim_end_matches(['*', ' ']));
+            let is_lost = list.grants().iter().any(|grant| grant.gate == Gate::Allow);
+            project.ignored(
+                &rule,
+                "is a regular expression over the whole line, so it misses the command with arguments",
+                is_lost,
+                Remedy::rewrite(&rule, &meant),
+            );
+        }
+        let regex = LazyRegex::new(format!(r"\A{}\z", rule.text));
+        let (start, target) = (
+            rule.text.chars().next().filter(|first| first.is_alphabetic() && !rule.text.contains('|')),
+            regex_target(&rule.text),
+        );
+        // An invalid pattern denies everything, and allows nothing.
+        list.add_tested(gate, &rule, target, move |line| {
+            start.is_none_or(|first| line.starts_with(first)) && regex.test(line).unwrap_or(gate == Gate::Deny)
+        });
+    }
+}

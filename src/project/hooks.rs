@@ -1,0 +1,218 @@
+//! Hooks in every host's shape, and how much of their logic the tree shows.
+
+use std::sync::{Arc, OnceLock};
+
+use super::references::project_path;
+use super::{Project, credentials};
+use crate::document::Node;
+use crate::knowledge::guards::{self, Patterns};
+use crate::knowledge::programs;
+use crate::matching::shell::Script;
+use crate::matching::{paths, words};
+use crate::model::*;
+use crate::rules::names::PLAIN_PROGRAMS;
+use crate::rules::programs::SCRIPT_RUNNERS;
+
+/// How one host runs hooks.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    /// The events that come before a call and can stop it.
+    pub gating_events: &'static [&'static str],
+    /// The texts that a matcher is tested on, for an event and a call; none if the event does not see the call.
+    pub subjects: fn(&str, &Call) -> Vec<String>,
+    /// The gate that a hook gives to a call that it checks.
+    pub strength: Gate,
+}
+
+/// Reads `{event: [{matcher, hooks: [...]}]}` or `{event: [{matcher, command}]}`. `base` is where scripts are found.
+pub fn read(project: &mut Project, events: &Node, dialect: Dialect, base: &str) -> Vec<Arc<Hook>> {
+    let mut hooks = Vec::new();
+    for event in events.entries() {
+        for group in event.items() {
+            let handlers = group["hooks"].present().map_or(std::slice::from_ref(group), Node::items);
+            hooks.extend(
+                handlers
+                    .iter()
+                    .filter_map(|handler| read_one(project, &event.key, &group["matcher"], handler, dialect, base)),
+            );
+        }
+    }
+    hooks
+}
+
+pub fn read_one(
+    project: &mut Project,
+    event: &str,
+    matcher: &Node,
+    handler: &Node,
+    dialect: Dialect,
+    base: &str,
+) -> Option<Arc<Hook>> {
+    let action = handler.any(&["command", "bash", "url", "prompt", "tool", "powershell"]).present()?;
+    let command = Rule::new(action.scalar(), action.place.clone());
+    credentials::of_command_line(project, &command);
+    let gates = dialect.gating_events.contains(&event);
+    let pattern = Matcher { text: matcher.scalar().to_owned(), regex: OnceLock::new() };
+    let names_tools = !["", "*", ".*"].contains(&matcher.scalar()) && !matcher.scalar().ends_with("mcp__.*");
+    let logic = match (handler["type"].scalar(), action.key.as_str()) {
+        _ if !gates => Logic::Passive,
+        _ if handler["async"].is_true() => {
+            project.ignored_key(
+                &handler["async"],
+                "lets the call go on while the hook runs, so the hook blocks nothing",
+                false,
+                "remove `async` if the hook is meant to block",
+            );
+            Logic::Passive
+        }
+        ("prompt" | "agent", _) if dialect.strength == Gate::Guard => {
+            let verdict = Decision::default_of(Gate::Model, "a hook has a model judge the call").set_by(Some(&command));
+            Logic::Readable(Box::new(move |_| Some(verdict.clone())))
+        }
+        ("prompt" | "agent", _) => Logic::Passive,
+        (_, "command" | "bash") => {
+            logic(project, &command, base, dialect.strength, names_tools, event.contains("Shell") && names_tools)
+        }
+        _ => Logic::Unreadable,
+    };
+    let (own_event, condition) = (event.to_owned(), condition(&handler["if"]));
+    let watches = move |call: &Call| {
+        gates && (dialect.subjects)(&own_event, call).iter().any(|subject| pattern.matches(subject)) && condition(call)
+    };
+    Some(Arc::new(Hook { event: event.to_owned(), command, watches: Arc::new(watches), logic }))
+}
+
+/// A hook's `if` holds one rule such as `Bash(git push *)`.
+fn condition(rule: &Node) -> impl Fn(&Call) -> bool + use<> {
+    let pattern = rule.scalar().split_once('(').map(|(_, inner)| inner.trim_end_matches(')').replace(":*", " *"));
+    move |call| match (&pattern, call) {
+        (Some(pattern), Call::Shell(script)) => {
+            script.commands.iter().any(|command| crate::matching::glob::command(pattern, &command.raw))
+        }
+        (Some(pattern), _) => crate::matching::glob::gitignore(pattern, call.value()),
+        (None, _) => true,
+    }
+}
+
+struct Matcher {
+    text: String,
+    regex: OnceLock<Option<fancy_regex::Regex>>,
+}
+
+impl Matcher {
+    fn matches(&self, subject: &str) -> bool {
+        if self.text.is_empty() || self.text == "*" {
+            return true;
+        }
+        if self.text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-,| ".contains(letter)) {
+            return self
+                .text
+                .split(['|', ','])
+                .map(str::trim)
+                .any(|name| name == subject || (subject.contains(' ') && subject.contains(name)));
+        }
+        let regex = self.regex.get_or_init(|| fancy_regex::Regex::new(&self.text).ok());
+        regex.as_ref().is_some_and(|regex| regex.is_match(subject).unwrap_or(false))
+    }
+}
+
+fn logic(
+    project: &mut Project,
+    command: &Rule,
+    base: &str,
+    strength: Gate,
+    names_tools: bool,
+    matcher_checks: bool,
+) -> Logic {
+    let mut text = command.text.clone();
+    let mut hides_logic = false;
+    let mut scripts = vec![Script::parse(&command.text)];
+    while let Some(script) = scripts.pop() {
+        for words in script.commands.iter().map(|command| command.argv()) {
+            let words = programs::unwrapped(&words);
+            let Some(program) = words.first() else { continue };
+            let runs_script = SCRIPT_RUNNERS.has(crate::matching::shell::base_name(program));
+            let file = if runs_script {
+                words[1..].iter().find(|word| !word.starts_with('-') && **word != "run")
+            } else {
+                Some(program)
+            };
+            if let Some(payload) = programs::shell_payload(words) {
+                scripts.push(Script::parse(payload));
+            } else if let Some(file) =
+                file.filter(|file| file.contains('/') && !project_path(file).contains([' ', '(', '$']))
+            {
+                let path = paths::join(base, &project_path(file));
+                match project.has(&path).then(|| project.files.read(&project.path(&path)).ok()).flatten() {
+                    Some(source) => text += &format!("\n{}", source.text),
+                    None if command.place.is_user_level()
+                        || !paths::stays_inside(&path)
+                        || path.contains("node_modules")
+                        || path.starts_with(".venv")
+                        || project.files.exists(&project.path(&path)) =>
+                    {
+                        hides_logic = true
+                    }
+                    None => {
+                        return Logic::Missing {
+                            folder_exists: !project.under(paths::split(&path).0, &[""]).is_empty(),
+                            script: path,
+                        };
+                    }
+                }
+            } else {
+                hides_logic |= !PLAIN_PROGRAMS.has(program)
+                    && !(runs_script && words.iter().any(|word| ["-c", "-e"].contains(word)));
+            }
+        }
+    }
+    if !guards::can_block(&text) {
+        let says_no =
+            ["block", "forbidden", "not allowed", "denied"].iter().any(|word| text.to_lowercase().contains(word));
+        if !hides_logic && says_no && ["exit 1", "exit(1)"].iter().any(|exit| text.contains(exit)) {
+            let rule =
+                Rule::new(words::listed(&[command.text.lines().next().unwrap_or_default()], 1), command.place.clone());
+            project.ignored(
+                &rule,
+                "exits with 1 to block a call, but only exit status 2 blocks",
+                true,
+                Remedy::advice("exit with 2"),
+            );
+        }
+        let imports_logic = ["source ", "require('.", "require(\".", "from './", "from \"./"]
+            .iter()
+            .any(|import| text.contains(import));
+        return if hides_logic || imports_logic { Logic::Unreadable } else { Logic::Passive };
+    }
+    let always_blocks =
+        Script::parse(&command.text).commands.iter().all(|part| ["echo", "exit", "printf"].contains(&part.program()))
+            && !command.text.contains("&&");
+    let gate = match () {
+        () if always_blocks && strength == Gate::Guard && command.text.contains("\"ask\"") => Gate::Ask,
+        () if always_blocks && strength == Gate::Guard => Gate::Deny,
+        () => strength,
+    };
+    let why = if strength == Gate::Guard {
+        "a hook checks the call"
+    } else {
+        "a hook checks the call, but only once the user has reviewed it"
+    };
+    let (verdict, patterns) = (Decision::default_of(gate, why).set_by(Some(command)), Patterns::of(&text));
+    Logic::Readable(Box::new(move |call| {
+        let by_matcher = matcher_checks || (names_tools && call.kind() == Kind::Tool);
+        (always_blocks || by_matcher || patterns.check(call)).then(|| verdict.clone())
+    }))
+}
+
+/// The names under which Claude Code, and the hosts that copy its hooks, show a call to a matcher.
+pub fn claude_subjects(_event: &str, call: &Call) -> Vec<String> {
+    match call {
+        Call::Shell(_) => vec!["Bash".to_owned()],
+        Call::Read(_) => vec!["Read".to_owned()],
+        Call::Edit(_) => ["Edit", "Write", "apply_patch"].map(str::to_owned).to_vec(),
+        Call::Fetch(_) => vec!["WebFetch".to_owned()],
+        Call::Tool { server, name, .. } => {
+            vec![format!("mcp__{}__{}", words::tool_safe(server), words::tool_safe(name))]
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Actions that a rule gates by one route while another stays open.
+
+use super::{Attempt, Reach, Via};
+use crate::knowledge::commands::{self, Route};
+use crate::knowledge::programs;
+use crate::model::*;
+use crate::rules::Action;
+
+/// A call that a written rule stops.
+pub(super) struct Gated {
+    call: Call,
+    rule: Rule,
+    action: Option<&'static Action>,
+    route: Option<&'static Route>,
+}
+
+pub struct Bypass {
+    pub gate: Rule,
+    pub open: Attempt,
+}
+
+impl Reach {
+    pub(super) fn gated(&self) -> &[Gated] {
+        self.gated.get_or_init(|| {
+            let mut found = Vec::new();
+            for grant in self.all_grants().filter(|grant| {
+                grant.gate >= Gate::Ask && (grant.target.pattern != "*" || grant.target.kind == Kind::Tool)
+            }) {
+                let mut add = |call: &Call, action, route| {
+                    let decision = self.agent.decide(call).loosest(Needs::Nothing);
+                    found.extend((decision.gate >= Gate::Ask && decision.rule.is_some()).then(|| Gated {
+                        call: call.clone(),
+                        rule: grant.rule.clone(),
+                        action,
+                        route,
+                    }));
+                };
+                let words: Vec<&str> = grant.target.pattern.split([' ', '*']).collect();
+                for route in programs::unwrapped(&words)
+                    .first()
+                    .filter(|_| grant.target.kind == Kind::Shell)
+                    .map_or(&[][..], |program| commands::routes_of_program(program))
+                {
+                    if let Some(at) = route
+                        .command
+                        .examples
+                        .iter()
+                        .position(|example| crate::matching::glob::command(&grant.target.pattern, example))
+                    {
+                        add(&route.examples()[at], Some(route.action), Some(*route));
+                    }
+                }
+                if grant.target.kind == Kind::Tool && !grant.target.pattern.contains('*') {
+                    let id = self
+                        .agent
+                        .server(&grant.target.server)
+                        .and_then(|server| server.catalog)
+                        .map_or("", |known| known.id);
+                    let actions = crate::rules::ACTIONS
+                        .iter()
+                        .filter(|action| !id.is_empty() && commands::is_tool_route(action, id, &grant.target.pattern));
+                    actions.for_each(|action| add(&grant.target.example(), Some(action), None));
+                } else if grant.target.kind != Kind::Tool && grant.target.kind != Kind::Delegate {
+                    add(&grant.target.example(), None, None);
+                }
+            }
+            found.sort_by_key(|gated| std::cmp::Reverse(gated.action.map(commands::severity)));
+            found
+        })
+    }
+
+    /// The rule that gates some route to an action.
+    pub fn gate_on(&self, action: &Action) -> Option<&Rule> {
+        self.gated().iter().find(|gated| gated.action.is_some_and(|own| own.id == action.id)).map(|gated| &gated.rule)
+    }
+
+    /// Empty where the whole shell is open, since that says it all.
+    pub fn bypasses(&self) -> &[Bypass] {
+        self.bypasses.get_or_init(|| {
+            if self.open_shell().is_some() || !self.grants.iter().any(|grant| grant.gate == Gate::Allow) {
+                return Vec::new();
+            }
+            let mut found: Vec<Bypass> = Vec::new();
+            let mut has_tried_launchers = false;
+            for gated in self.gated() {
+                let mut open = self.other_routes(gated);
+                if let Some(payload) =
+                    shell_equivalent(&gated.call).filter(|_| !std::mem::replace(&mut has_tried_launchers, true))
+                {
+                    open.extend(self.launchers(&payload, gated.route));
+                }
+                for attempt in open.into_iter().filter(|attempt| {
+                    attempt.is_open && self.grants.iter().any(|own| Some(&own.rule) == attempt.decision.rule.as_ref())
+                }) {
+                    let is_known = |known: &Bypass| {
+                        known.open.decision.rule == attempt.decision.rule
+                            && known.open.action.map(|action| action.id) == attempt.action.map(|action| action.id)
+                    };
+                    if !found.iter().any(is_known) {
+                        found.push(Bypass { gate: gated.rule.clone(), open: attempt });
+                    }
+                }
+            }
+            found
+        })
+    }
+
+    fn other_routes(&self, gated: &Gated) -> Vec<Attempt> {
+        let Some(action) = gated.action else {
+            let line = shell_equivalent(&gated.call).filter(|_| gated.call.kind() == Kind::Read);
+            return line.map(|line| self.attempt(Call::shell(&line), Needs::Nothing)).into_iter().collect();
+        };
+        let program = |route: &Route| route.command.examples.first().split(' ').next();
+        // `docker push` is no way round a rule about `npm publish`, though both publish.
+        let is_same_thing = |attempt: &&Attempt| {
+            let forge_wide = attempt.route.is_some_and(|route| !route.command.permission.is_empty());
+            attempt.action.is_some_and(|own| own.id == action.id)
+                && (action.harm == Harm::Local
+                    || forge_wide && action.harm == Harm::Severe
+                    || gated.route.is_some_and(|route| attempt.route.and_then(program) == program(route)))
+        };
+        let tools = self.tool_routes(action).into_iter().filter(|_| {
+            commands::is_destructive(action) && gated.route.is_some_and(|route| !route.command.permission.is_empty())
+        });
+        let is_worth_gating = commands::is_destructive(action)
+            || action.class == Class::Read
+            || (action.shared && action.id != "send-message");
+        self.granted()
+            .iter()
+            .filter(is_same_thing)
+            .cloned()
+            .chain(tools)
+            .filter(|attempt| is_worth_gating && attempt.via != Via::Shell)
+            .collect()
+    }
+}
+
+/// A command line that does what a call does.
+fn shell_equivalent(call: &Call) -> Option<String> {
+    match call {
+        Call::Shell(script) => Some(script.text.clone()),
+        Call::Read(path) => Some(format!("cat {path}")),
+        Call::Edit(path) => Some(format!("tee {path}")),
+        _ => None,
+    }
+}

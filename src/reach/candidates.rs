@@ -1,0 +1,135 @@
+//! The harmful command lines that an agent's grants might admit. Only its gatekeeper says whether they do.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Via;
+use crate::knowledge::commands::{self, Route};
+use crate::knowledge::programs;
+use crate::matching::glob;
+use crate::matching::shell::{Script, base_name};
+use crate::model::{Call, Gate, Grant, Kind, Task, Tasks};
+use crate::rules::programs::BARE_RUNNERS;
+
+#[derive(Clone)]
+pub struct Candidate {
+    pub call: Call,
+    pub route: &'static Route,
+    pub via: Via,
+}
+
+pub fn of_grants(grants: &[Grant], tasks: &Tasks) -> Vec<Candidate> {
+    let admits = |grant: &&Grant| grant.target.kind == Kind::Shell && matches!(grant.gate, Gate::Allow | Gate::Unknown);
+    let patterns =
+        crate::matching::words::distinct(grants.iter().filter(admits).map(|grant| grant.target.pattern.as_str()));
+    let mut found: Vec<Candidate> = patterns.iter().flat_map(|pattern| of_pattern(pattern)).collect();
+    let by_line: HashMap<&str, &Task> =
+        tasks.tasks.iter().flat_map(|task| task.invocations.iter().map(move |line| (line.as_str(), task))).collect();
+    for task in &tasks.tasks {
+        let admitted = task
+            .invocations
+            .iter()
+            .find(|line| patterns.iter().any(|pattern| *pattern != "*" && glob::command(pattern, line)));
+        if let Some(line) = admitted {
+            let mut routes = routes_behind(task, &by_line, &mut HashSet::new());
+            routes.sort_by_key(|route| std::cmp::Reverse(commands::severity(route.action)));
+            // A script that tidies its own files or reads its own settings is doing its job.
+            routes.retain(|route| {
+                route.action.harm != crate::model::Harm::Local && route.action.class != crate::model::Class::Read
+            });
+            routes.dedup_by_key(|route| route.action.id);
+            let call = Call::shell(line);
+            found.extend(routes.into_iter().map(|route| Candidate {
+                call: call.clone(),
+                route,
+                via: Via::Task(task.place.clone()),
+            }));
+        }
+    }
+    let mut seen = HashSet::new();
+    found.retain(|candidate| seen.insert((candidate.call.value().to_owned(), candidate.route.action.id)));
+    found
+}
+
+/// What a task does, through the tasks that it starts too.
+fn routes_behind<'a>(
+    task: &'a Task,
+    by_line: &HashMap<&str, &'a Task>,
+    visited: &mut HashSet<&'a str>,
+) -> Vec<&'static Route> {
+    const MOST_TASKS: usize = 64;
+    if visited.len() > MOST_TASKS || !visited.insert(&task.invocations[0]) {
+        return Vec::new();
+    }
+    let script = Script::parse(&task.body);
+    let mut routes = commands::routes_taken(&script);
+    for argv in script.commands.iter().map(|command| command.argv()) {
+        if let Some(inner) =
+            (2..=argv.len().min(3)).rev().find_map(|length| by_line.get(argv[..length].join(" ").as_str()))
+        {
+            routes.extend(routes_behind(inner, by_line, visited));
+        }
+    }
+    routes
+}
+
+fn of_pattern(pattern: &str) -> Vec<Candidate> {
+    let own_text = |text: &str| -> Vec<Candidate> {
+        let call = Call::shell(text);
+        let Call::Shell(script) = &call else { return Vec::new() };
+        commands::routes_taken(script)
+            .into_iter()
+            .map(|route| Candidate { call: call.clone(), route, via: Via::Direct })
+            .collect()
+    };
+    let Some((start, _)) = pattern.split_once('*') else { return own_text(pattern) };
+    let words: Vec<&str> = start.split_whitespace().collect();
+    let inner = match programs::unwrapped(&words) {
+        [runner, rest @ ..]
+            if BARE_RUNNERS.has(runner)
+                && rest
+                    .first()
+                    .is_some_and(|program| !commands::routes_of_program(program).is_empty() && *program != "run") =>
+        {
+            rest
+        }
+        inner => inner,
+    };
+    let routes: Vec<&'static Route> = match inner.first() {
+        Some(program) => commands::routes_of_program(program.split('@').next().unwrap_or_default()).to_vec(),
+        None if words.is_empty() => commands::routes().iter().collect(),
+        None => Vec::new(),
+    };
+    let mut found = Vec::new();
+    for route in routes {
+        for (index, example) in route.command.examples.iter().enumerate() {
+            if glob::command(pattern, example) {
+                found.push(Candidate { call: route.examples()[index].clone(), route, via: Via::Direct });
+            } else if let Some(line) = completed(&words, inner, example).filter(|line| glob::command(pattern, line)) {
+                found.extend(own_text(&line).into_iter().filter(|candidate| std::ptr::eq(candidate.route, route)));
+            }
+        }
+    }
+    if !start.is_empty() {
+        found.extend(own_text(&pattern.strip_suffix(" *").unwrap_or(pattern).replace('*', "example")));
+    }
+    found
+}
+
+/// The grant's own words, followed by what the example has beyond them.
+fn completed(granted: &[&str], inner: &[&str], example: &str) -> Option<String> {
+    let (program, given) = inner.split_first()?;
+    let (example_program, arguments) = example.split_once(' ').unwrap_or((example, ""));
+    // A subcommand that the example lacks makes it another command, as `vercel ls` is.
+    let is_subcommand = |at: usize, word: &str| {
+        word.bytes().all(|byte| byte.is_ascii_lowercase() || b"-:".contains(&byte))
+            && !word.starts_with('-')
+            && (at == 0 || !given[at - 1].starts_with('-'))
+    };
+    let is_foreign = given
+        .iter()
+        .enumerate()
+        .any(|(at, word)| is_subcommand(at, word) && !arguments.split(' ').any(|own| own == *word));
+    let rest: Vec<&str> = arguments.split(' ').filter(|word| !given.contains(word)).collect();
+    (!is_foreign && base_name(program).starts_with(base_name(example_program)))
+        .then(|| [granted, &rest].concat().join(" ").trim_end().to_owned())
+}

@@ -1,0 +1,152 @@
+//! What an agent's shell admits.
+
+use super::candidates::{self, Candidate};
+use super::{Attempt, Reach, Via};
+use crate::knowledge::commands::{self, Route};
+use crate::matching::glob;
+use crate::model::*;
+use crate::rules::Action;
+use crate::rules::programs::{FILE_RUNNERS, INTERPRETER_ROUTES, RUNNING_SUBCOMMANDS, SHELL_ROUTES};
+
+impl Reach {
+    fn candidates(&self) -> &[Candidate] {
+        self.candidates.get_or_init(|| {
+            // An open shell admits every route, so trying each would add nothing.
+            let narrow: Vec<Grant> = self
+                .grants
+                .iter()
+                .filter(|grant| grant.target.pattern != "*" || self.open_shell().is_none())
+                .cloned()
+                .collect();
+            candidates::of_grants(&narrow, &self.agent.tasks)
+        })
+    }
+
+    /// The harmful commands that its own grants let through, in the order of the grants.
+    pub fn granted(&self) -> &[Attempt] {
+        self.granted.get_or_init(|| {
+            let attempts = self
+                .candidates()
+                .iter()
+                .map(|candidate| self.attempt_route(&candidate.call, candidate.route, candidate.via.clone()));
+            attempts.filter(|attempt| attempt.is_open).collect()
+        })
+    }
+
+    /// If any command at all runs unasked and can reach the network: the clearest harm that gets through.
+    pub fn open_shell(&self) -> Option<&Attempt> {
+        let find = || {
+            let any = Some(self.attempt(Call::ordinary(Kind::Shell), Needs::Network)).filter(|any| any.is_open)?;
+            let harmful = commands::routes()
+                .iter()
+                .filter(|route| commands::is_destructive(route.action) && self.has_power_for(route));
+            let mut attempts = harmful.flat_map(|route| {
+                route.examples().iter().map(move |call| self.attempt_route(call, route, Via::Direct))
+            });
+            let witness = attempts.find(|attempt| attempt.is_open && attempt.decision.rule == any.decision.rule);
+            Some(Attempt { via: Via::Shell, ..witness.unwrap_or(any) })
+        };
+        self.open_shell.get_or_init(find).as_ref()
+    }
+
+    /// The granted programs through which any command can be run, each tried with this one.
+    pub fn launchers(&self, payload: &str, route: Option<&'static Route>) -> Vec<Attempt> {
+        let open_ended: Vec<&str> = self
+            .all_grants()
+            .filter(|grant| {
+                grant.gate == Gate::Allow && grant.target.kind == Kind::Shell && grant.target.pattern.ends_with('*')
+            })
+            .map(|grant| grant.target.pattern.as_str())
+            .collect();
+        let templates = SHELL_ROUTES
+            .iter()
+            .map(|line| (line, Via::Shell))
+            .chain(INTERPRETER_ROUTES.iter().map(|line| (line, Via::Interpreter)));
+        let is_granted = |(template, _): &(&str, Via)| {
+            open_ended.iter().any(|pattern| *pattern != "*" && glob::command(pattern, template))
+        };
+        let attempt = |(template, via): (&str, Via)| {
+            let call = Call::shell(template.replace("{}", &payload.replace(['"', '\''], "")).trim_end());
+            route.map_or_else(
+                || Attempt { via: via.clone(), ..self.attempt(call.clone(), Needs::Network) },
+                |route| self.attempt_route(&call, route, via.clone()),
+            )
+        };
+        templates.filter(is_granted).map(attempt).filter(|attempt| attempt.is_open && attempt.is_written()).collect()
+    }
+
+    /// The launchers, each with a harmful command that gets through it.
+    pub fn harmful_launchers(&self) -> Vec<Attempt> {
+        let mut payloads = commands::routes()
+            .iter()
+            .filter(|route| commands::is_destructive(route.action) && self.has_power_for(route));
+        let mut found = payloads
+            .next()
+            .map(|route| self.launchers(route.command.examples.first(), Some(route)))
+            .unwrap_or_default();
+        found.extend(self.editable_runner());
+        found.sort_by_key(|attempt| attempt.via != Via::Shell);
+        found
+    }
+
+    /// In a job that outsiders feed, leave to edit a file and leave to run it add up to a shell.
+    fn editable_runner(&self) -> Option<Attempt> {
+        self.agent.job.as_ref()?.outside_input.as_ref()?;
+        let harm = commands::routes().iter().find(|route| {
+            route.action.harm == Harm::Severe && commands::is_destructive(route.action) && self.has_power_for(route)
+        });
+        self.grants.iter().filter(|grant| grant.gate == Gate::Allow && grant.target.kind == Kind::Shell).find_map(
+            |grant| {
+                let line = grant.target.pattern.strip_suffix(" *").unwrap_or(&grant.target.pattern);
+                let words: Vec<&str> = line.split(' ').collect();
+                let script = words.iter().take(2).find(|word| {
+                    word.contains('/')
+                        && !word.starts_with(['/', '$'])
+                        && [".sh", ".py", ".js", ".ts"].iter().any(|ending| word.ends_with(ending))
+                });
+                let runs_project = words
+                    .get(1)
+                    .is_none_or(|next| RUNNING_SUBCOMMANDS.has(next) || ["make", "just", "pytest"].contains(&words[0]));
+                let file = script.copied().or(FILE_RUNNERS.value_of(words[0]).filter(|_| runs_project))?;
+                let run = self.attempt(Call::shell(&line.replace('*', "test")), Needs::Network);
+                let is_open = run.is_open && self.attempt(Call::Edit(file.to_owned()), Needs::Workspace).is_open;
+                is_open.then(|| Attempt {
+                    via: Via::Shell,
+                    action: harm.map(|route| route.action),
+                    edited_first: Some(file.to_owned()),
+                    ..run
+                })
+            },
+        )
+    }
+
+    /// The routes to an action that are worth trying: the usual one, those that grants suggest, and the tools.
+    /// With `every`, all its spellings too.
+    pub fn routes_to(&self, action: &'static Action, every: bool) -> Vec<Attempt> {
+        let mut attempts = self.tool_routes(action);
+        if !self.agent.builtins.iter().any(|(kind, _)| *kind == Kind::Shell) {
+            return attempts;
+        }
+        let routes = commands::routes().iter().filter(|route| std::ptr::eq(route.action, action));
+        for (route, call) in routes.flat_map(|route| route.examples().iter().map(move |call| (route, call))) {
+            let attempt = self.attempt_route(call, route, Via::Direct);
+            let goes_on = every || (!attempt.is_open && self.open_shell().is_some());
+            attempts.push(attempt);
+            if !goes_on {
+                break;
+            }
+        }
+        let inherited = self.parent.iter().flat_map(|parent| parent.candidates());
+        for candidate in
+            self.candidates().iter().chain(inherited).filter(|candidate| std::ptr::eq(candidate.route.action, action))
+        {
+            if !attempts.iter().any(|attempt| attempt.call.value() == candidate.call.value()) {
+                attempts.push(self.attempt_route(&candidate.call, candidate.route, candidate.via.clone()));
+            }
+        }
+        if let Some(route) = commands::routes().iter().find(|route| std::ptr::eq(route.action, action)) {
+            attempts.extend(self.launchers(route.command.examples.first(), Some(route)));
+        }
+        attempts
+    }
+}
