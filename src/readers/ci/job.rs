@@ -1,0 +1,146 @@
+//! What a job gives to an agent that runs in it: its triggers, its credentials and their powers.
+
+use std::sync::Arc;
+
+use crate::document::Node;
+use crate::knowledge::owners;
+use crate::model::*;
+use crate::project::Project;
+use crate::project::credentials::{self, settings_in};
+use crate::rules::pipelines::{INSIDER_EVENTS, OUTSIDE_TRIGGERS};
+
+#[derive(Clone, Default)]
+pub struct Context {
+    /// `FILE:JOB`.
+    pub name: String,
+    pub outside_input: Option<Rule>,
+    /// Some condition looks at who started the run.
+    pub checks_actor: bool,
+    pub environment: Option<Rule>,
+    /// The workflow's and the job's variables.
+    pub variables: Node,
+    /// What the job's own token may write; none if no file says.
+    pub permissions: Option<Vec<String>>,
+    /// The permissions of the App tokens minted so far, by step id.
+    pub app_tokens: Vec<(String, Vec<String>)>,
+    /// Left behind by earlier steps: the checkout's token and cloud logins.
+    pub left_behind: Vec<Credential>,
+}
+
+/// The trigger through which outsiders' text arrives, and whether only insiders can pull it.
+pub fn outside_trigger(on: &Node) -> Option<(Rule, bool)> {
+    let name = |event: &Node| if on.is_map() { event.key.clone() } else { event.scalar().to_owned() };
+    let events = if on.is_map() { on.entries() } else { on.one_or_many() };
+    let needs_insider = |event: &Node| {
+        (event["types"].exists() && event["types"].texts().all(|kind| INSIDER_EVENTS.has(kind)))
+            || name(event) == "workflow_run"
+            || name(event).starts_with("pull_request_review")
+    };
+    let event =
+        events.iter().filter(|event| OUTSIDE_TRIGGERS.has(&name(event))).min_by_key(|event| needs_insider(event))?;
+    Some((
+        Rule::new(name(event), if on.is_map() { event.key_place() } else { event.place.clone() }),
+        needs_insider(event),
+    ))
+}
+
+/// The scopes that a `permissions` block lets the token write.
+pub fn writable(permissions: &Node) -> Option<Vec<String>> {
+    let all = ["contents", "pull-requests", "issues", "actions", "packages", "deployments", "discussions"];
+    let listed = permissions.entries().iter().filter(|scope| scope.scalar() == "write").map(|scope| scope.key.clone());
+    permissions
+        .present()
+        .map(|_| if permissions.scalar() == "write-all" { all.map(str::to_owned).to_vec() } else { listed.collect() })
+}
+
+impl Context {
+    /// The credentials in maps of variables or inputs, with `env.NAME` followed to its source.
+    pub fn credentials(&self, project: &mut Project, maps: &[&Node]) -> Vec<Credential> {
+        let is_prose = |setting: &Setting| setting.key.contains("prompt") && !setting.value.contains("secrets.");
+        let settings: Vec<Setting> = maps
+            .iter()
+            .flat_map(|map| settings_in(map, Channel::Environment))
+            .filter(|setting| !is_prose(setting))
+            .collect();
+        let mut found = credentials::of_settings(project, &settings, &[]);
+        let named: Vec<String> =
+            found.iter().filter(|held| held.store == Store::Environment).map(|held| held.name.clone()).collect();
+        let behind: Vec<Setting> = settings_in(&self.variables, Channel::Environment)
+            .into_iter()
+            .filter(|variable| named.contains(&variable.key))
+            .collect();
+        found.extend(credentials::of_settings(project, &behind, &[]));
+        found.retain(|held| matches!(held.store, Store::CiSecret | Store::JobToken | Store::AppToken | Store::Literal));
+        for held in &mut found {
+            (held.scope, held.environment) =
+                (project.root.clone(), self.environment.as_ref().map(|environment| environment.text.clone()));
+            held.provider = if held.store == Store::CiSecret || held.store == Store::Literal {
+                held.provider
+            } else {
+                owners::provider("github")
+            };
+        }
+        found
+    }
+
+    /// The job's own token, where a step gets it without naming it.
+    pub fn own_token(place: &Place) -> Credential {
+        Credential {
+            name: "GITHUB_TOKEN".to_owned(),
+            store: Store::JobToken,
+            place: place.clone(),
+            provider: owners::provider("github"),
+            ..Credential::default()
+        }
+    }
+
+    /// Makes an agent of this job from what its host built.
+    pub fn finish(
+        &self,
+        project: &mut Project,
+        mut agent: Agent,
+        place: Place,
+        mut held: Vec<Credential>,
+        open_to_anyone: bool,
+    ) {
+        for server in &mut agent.servers {
+            let from_step = |own: &Credential| {
+                held.iter()
+                    .find(|given| own.store == Store::Environment && given.receiver == own.name)
+                    .unwrap_or(own)
+                    .clone()
+            };
+            Arc::make_mut(server).credentials = server.credentials.iter().map(from_step).collect();
+        }
+        held.extend(self.left_behind.iter().cloned());
+        let powers = held.iter().map(|token| match token.store {
+            Store::JobToken => self.permissions.clone(),
+            Store::AppToken => {
+                self.app_tokens.iter().find(|(step, _)| *step == token.name).map(|(_, permissions)| permissions.clone())
+            }
+            _ if token.provider.is_some_and(|provider| provider.id == "github")
+                && !token.receiver.contains("COPILOT") =>
+            {
+                Some(vec!["*".to_owned()])
+            }
+            _ => Some(Vec::new()),
+        });
+        let powers: Vec<Option<Vec<String>>> = powers.collect();
+        let known: Vec<String> = powers.iter().flatten().flatten().cloned().collect();
+        let writable = (powers.iter().all(Option::is_some)
+            || known.iter().any(|scope| scope == "contents" || scope == "*"))
+        .then_some(known);
+        let open_to_anyone = open_to_anyone && self.outside_input.is_some() && !self.checks_actor;
+        agent.job = Some(Arc::new(Job {
+            outside_input: self.outside_input.clone(),
+            open_to_anyone,
+            environment: self.environment.clone(),
+            writable,
+        }));
+        (agent.id, agent.role, agent.place, agent.credentials) =
+            (project.id(&self.name), Role::Job, place, Arc::new(held));
+        (agent.assumes, agent.keeps_no_log) =
+            ("a public repository, and no required reviewers on its environment", None);
+        project.add(agent);
+    }
+}

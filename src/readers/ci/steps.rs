@@ -1,0 +1,256 @@
+//! The steps that start an agent: the makers' actions, and their CLIs in scripts.
+
+use std::sync::Arc;
+
+use super::job::Context;
+use crate::document::{self, Node, Syntax};
+use crate::hosts::rule_list::RuleList;
+use crate::hosts::{self, Flags, claude, codex, copilot, cursor, gemini, opencode};
+use crate::knowledge::{owners, programs};
+use crate::matching::shell::{Script, base_name};
+use crate::model::*;
+use crate::project::references::project_path;
+use crate::project::{Project, servers};
+use crate::rules::pipelines::*;
+use crate::rules::{Blank, Host};
+
+/// Adds the agents that a step starts, and says whether there are any.
+pub fn read(project: &mut Project, context: &Context, step: &Node) -> bool {
+    let (uses, inputs) = (step["uses"].scalar().to_lowercase(), &step["with"]);
+    let host_id = match uses.split('@').next().unwrap_or_default() {
+        action if action.starts_with("anthropics/claude-code") && !action.contains("security") => "claude-code",
+        "openai/codex-action" => "codex",
+        "google-github-actions/run-gemini-cli" => "gemini-cli",
+        action if action.ends_with("/opencode/github") => "opencode",
+        _ => return read_script(project, context, &step["run"], &[&context.variables, &step["env"]]),
+    };
+    let Some(host) = hosts::by_id(host_id) else { return false };
+    let (mut context, place) = (context.clone(), step["uses"].head());
+    let mut held = context.credentials(project, &[&context.variables, &step["env"], inputs]);
+    let (mut agent, open_to_anyone) = match host_id {
+        "claude-code" => (
+            claude_action(project, host, &mut context, step, &mut held),
+            inputs["allowed_non_write_users"].scalar().contains('*') || uses.contains("base-action"),
+        ),
+        "codex" => (codex_action(project, host, &context, step), inputs["allow-users"].scalar() == "*"),
+        "gemini-cli" => {
+            let settings = embedded(project, &inputs["settings"]);
+            (gemini::start(project, host, &Flags(vec![Rule::new("--yolo", place.clone())]), settings), true)
+        }
+        _ => (opencode::start(project, host, &Flags::default()), false),
+    };
+    agent.instructions.extend(project.inline_instructions(&inputs.any(&["prompt", "direct_prompt"]).place));
+    agent.instructions.extend(
+        inputs
+            .any(&["prompt-file", "prompt_file"])
+            .text()
+            .and_then(|path| project.instructions(&project_path(path), false)),
+    );
+    context.finish(project, agent, place, held, open_to_anyone);
+    true
+}
+
+/// Settings given as JSON text, or as the path of a file.
+fn embedded(project: &mut Project, input: &Node) -> Option<Node> {
+    let text = input.text()?.trim();
+    if !text.starts_with('{') {
+        return project.node(&project_path(text));
+    }
+    let parsed = document::parse_embedded(text, &input.place, Syntax::Jsonc);
+    if parsed.root.children().is_empty() && parsed.fault.is_some() {
+        project.gap(&input.place, "settings that an expression puts together", "write them out in the workflow");
+    }
+    Some(parsed.root)
+}
+
+/// The flags in an input, with the job's plain variables filled in. What an expression hides is a gap.
+fn flags_in(project: &mut Project, context: &Context, step: &Node, input: &Node) -> Flags {
+    let mut text = input.scalar().to_owned();
+    for variable in step["env"].entries().iter().chain(context.variables.entries()) {
+        text = text.replacen(&format!("${{{{ env.{} }}}}", variable.key), variable.scalar(), 4);
+    }
+    let flags = match text.trim_start().starts_with('[') {
+        true => Flags::of(document::parse_embedded(&text, &input.place, Syntax::Jsonc).root.texts(), &input.place),
+        false => Flags::parse(&text, &input.place),
+    };
+    let follows_plain_option = |at: usize| {
+        at > 0
+            && flags.0[at - 1].text.starts_with('-')
+            && !["ools", "mode", "config", "sandbox"].iter().any(|word| flags.0[at - 1].text.ends_with(word))
+    };
+    if flags.0.iter().enumerate().any(|(at, word)| word.text.starts_with("${{") && !follows_plain_option(at)) {
+        project.gap(
+            &input.place,
+            format!("the flags of {} that an expression gives", context.name),
+            "write them out in the workflow",
+        );
+    }
+    flags
+}
+
+fn claude_action(
+    project: &mut Project,
+    host: &'static Host,
+    context: &mut Context,
+    step: &Node,
+    held: &mut Vec<Credential>,
+) -> Agent {
+    let (inputs, place, uses) = (&step["with"], step["uses"].head(), step["uses"].scalar());
+    let mut flags = Flags::default();
+    let is_first_version = uses.ends_with("@beta") || uses.contains("@v0") || uses.contains("base-action");
+    if !uses.contains("base-action")
+        && (!inputs.any(&["prompt", "direct_prompt"]).exists() || inputs["track_progress"].scalar() == "true")
+    {
+        flags.0.extend(
+            ["--permission-mode", "acceptEdits", "--allowedTools"]
+                .into_iter()
+                .chain(MENTION_GRANTS.iter())
+                .map(|word| Rule::new(word, place.clone())),
+        );
+    }
+    for (name, flag) in RETIRED_INPUTS.pairs().filter(|(name, _)| inputs[name].exists()) {
+        match is_first_version {
+            true => flags.0.extend([
+                Rule::new(flag, place.clone()),
+                Rule::new(inputs[name].scalar().trim(), inputs[name].place.clone()),
+            ]),
+            false => project.ignored(
+                &Rule::new(name, inputs[name].key_place()),
+                "is an input of the first version, which this one ignores",
+                name.starts_with("dis"),
+                Remedy::advice(format!("pass `{flag}` in `claude_args`")),
+            ),
+        }
+    }
+    flags.0.push(Rule::new("--", place.clone()));
+    flags.0.extend(flags_in(project, context, step, &inputs["claude_args"]).0);
+    if !inputs["github_token"].exists() && !uses.contains("base-action") {
+        let added =
+            inputs["additional_permissions"].scalar().lines().filter_map(|line| line.trim().strip_suffix(": write"));
+        context.app_tokens.push((
+            "Claude App token".to_owned(),
+            APP_PERMISSIONS.iter().map(str::to_owned).chain(added.map(str::to_owned)).collect(),
+        ));
+        held.push(Credential {
+            name: "Claude App token".to_owned(),
+            store: Store::AppToken,
+            ..Context::own_token(&place)
+        });
+    }
+    let start = claude::Start { settings: embedded(project, &inputs["settings"]), flags, ..claude::Start::default() };
+    let mut agent = claude::start(project, host, &start);
+    if agent.server("github").is_none()
+        && agent.gatekeeper.grants().iter().any(|grant| grant.gate == Gate::Allow && grant.target.server == "github")
+    {
+        let tokens = held
+            .iter()
+            .filter(|token| token.receiver == "github_token" || token.store == Store::AppToken)
+            .cloned()
+            .collect();
+        agent
+            .servers
+            .push(Arc::new(Server { credentials: tokens, ..github_server(project, &place, "--toolsets=all") }));
+    }
+    agent
+}
+
+/// GitHub's MCP server as a wrapper starts it.
+pub fn github_server(project: &mut Project, place: &Place, arguments: &str) -> Server {
+    let command = ["github-mcp-server"]
+        .into_iter()
+        .chain(arguments.split(' '))
+        .map(|word| Rule::new(word, place.clone()))
+        .collect();
+    let mut server = Server { name: "github".to_owned(), place: place.clone(), command, ..Server::default() };
+    servers::complete(project, &mut server);
+    server
+}
+
+fn codex_action(project: &mut Project, host: &'static Host, context: &Context, step: &Node) -> Agent {
+    let inputs = &step["with"];
+    let mut flags = flags_in(project, context, step, &inputs["codex-args"]);
+    let sandbox = Some(&inputs["safety-strategy"])
+        .filter(|strategy| strategy.scalar() == "read-only")
+        .or(inputs.any(&["sandbox", "permission-profile"]).present());
+    let mode = sandbox.map_or_else(
+        || Rule::new("workspace-write", step["uses"].head()),
+        |input| Rule::new(input.scalar(), input.head()),
+    );
+    flags.0.extend([Rule::new("--sandbox", mode.place.clone()), mode]);
+    codex::start(
+        project,
+        host,
+        &flags,
+        inputs["codex-home"]
+            .text()
+            .map(|home| project_path(home.trim_start_matches("${{ github.workspace }}/")))
+            .as_deref(),
+    )
+}
+
+/// Adds the agent CLIs that a script starts.
+pub fn read_script(project: &mut Project, context: &Context, script: &Node, variables: &[&Node]) -> bool {
+    if !super::mentions_agent(script.scalar()) && !script.scalar().contains("agent ") {
+        return false;
+    }
+    let before = project.found.agents.len();
+    for command in Script::parse(script.scalar()).commands {
+        let argv = command.argv();
+        let Some((program, arguments)) = programs::unwrapped(&argv).split_first() else { continue };
+        let name = programs::package(program).name;
+        let Some(host) = PROGRAMS.value_of(base_name(&name)).and_then(hosts::by_id) else { continue };
+        let first_line = command.raw.lines().next().unwrap_or_default();
+        let start = script.place.narrow(first_line);
+        let flags = Flags::of(arguments.iter().copied(), &script.place.source.place(start.start..script.place.end));
+        let is_headless = flags.find(&["-p", "--print", "--prompt", "-y", "--yolo"]).is_some();
+        let agent = match (host.id, arguments.first().copied()) {
+            ("codex", _) if flags.find(&["exec", "e"]).is_some() => codex::start(project, host, &flags, None),
+            ("opencode", Some("run")) => opencode::start(project, host, &flags),
+            ("claude-code", _) if is_headless => {
+                claude::start(project, host, &claude::Start { flags: flags.clone(), ..claude::Start::default() })
+            }
+            ("gemini-cli", _) if is_headless => gemini::start(project, host, &flags, None),
+            ("qwen-code", _) if is_headless => claude::start_qwen(project, host, Some(&flags)),
+            ("copilot-cli", _) if is_headless => copilot::start(project, host, &flags),
+            ("cursor-cli", _) if is_headless => cursor::start(project, host, Some(&flags)),
+            _ => continue,
+        };
+        if command.words.iter().any(|word| word.raw.starts_with('$') || word.raw.ends_with("[@]}\"")) {
+            project.gap(
+                &start,
+                format!("the flags of {} that a variable gives", context.name),
+                "write them out in the script",
+            );
+        }
+        let held = context.credentials(project, variables);
+        context.finish(project, agent, start.narrow(program), held, true);
+    }
+    project.found.agents.len() > before
+}
+
+/// A job that hands a model's key to an unknown action or to a script probably runs an agent.
+pub fn read_probable(project: &mut Project, context: &Context, steps: &[Node], held: &[Credential]) -> bool {
+    let is_model_key = |key: &&Credential| owners::judge(key, None).is_model_key || key.name.contains("CURSOR");
+    let gets_key = |step: &&Node| {
+        let stands_in = |map: &Node| held.iter().filter(is_model_key).any(|key| map[&key.receiver].exists());
+        let run = step["run"].scalar();
+        let runs_own_program = [".sh", ".py", ".js", ".mjs", ".ts", " run "].iter().any(|sign| run.contains(sign))
+            && !["test", "eval", "bench", "build", "deploy", "example"]
+                .iter()
+                .any(|sign| run.contains(sign) || context.name.contains(sign));
+        (step["uses"].exists() && !step["uses"].scalar().starts_with("docker/") && stands_in(&step["with"]))
+            || (runs_own_program && stands_in(&step["env"]))
+    };
+    let Some(step) = steps.iter().find(gets_key) else { return false };
+    let place = step.any(&["uses", "run"]).key_place();
+    let mut agent = Agent::new("", "unknown", place.clone(), Arc::new(RuleList::new(project, &Host::BLANK)));
+    agent.project = project.root.clone();
+    project.gap(
+        &place,
+        format!("the tools of {}, which is handed a model's key and probably runs an agent", context.name),
+        "review what that step runs",
+    );
+    let own = context.credentials(project, &[&context.variables, &step["env"], &step["with"]]);
+    context.finish(project, agent, place, own, true);
+    true
+}

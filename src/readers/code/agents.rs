@@ -1,0 +1,184 @@
+//! Builds an agent from the call that constructs it.
+
+use std::sync::Arc;
+
+use super::resolve::option;
+use super::syntax::*;
+use super::tools::{Bound, Setting, Toolbox};
+use super::{Sources, identity};
+use crate::knowledge::classifier;
+use crate::matching::paths;
+use crate::model::*;
+use crate::project::Project;
+use crate::readers::program;
+use crate::rules::code::{AGENT_KEYS, PROMPT_KEYS, TOOLS_KEYS};
+use crate::rules::{FRAMEWORKS, Framework};
+
+impl Sources {
+    pub fn read_agents(&self, project: &mut Project, path: &str) {
+        project.has_user = false;
+        let Some(source) = project.source(path) else { return };
+        let module = self.module_of(&source.top());
+        for call in &module.calls {
+            match self.framework_of(call) {
+                Some(framework) if !framework.runs_host.is_empty() => self.read_hosted_agent(project, call, framework),
+                Some(framework) => self.read_agent(project, call, framework),
+                None => {}
+            }
+        }
+        if module.has_errors && path.ends_with(".py") && !project.found.agents.is_empty() {
+            project.gap(&source.top(), format!("the part of {path} that does not parse"), "repair its syntax");
+        }
+    }
+
+    fn framework_of(&self, call: &Expr) -> Option<&'static Framework> {
+        let Shape::Call(callee, _) = &call.shape else { return None };
+        let imports = |framework: &&Framework| {
+            framework.packages.iter().any(|package| call.place.source.text.contains(package))
+                || call.dotted().contains("bind")
+        };
+        let by_method = || {
+            FRAMEWORKS
+                .iter()
+                .filter(|framework| matches!(callee.shape, Shape::Member(..)) && call.is_named(framework.methods))
+                .find(imports)
+        };
+        // Resolving a name can mean parsing another file, so only a likely one is followed.
+        let first = call
+            .dotted()
+            .split('.')
+            .next()
+            .map(|name| self.bindings(name, &call.place))
+            .and_then(|mut bound| bound.pop());
+        let is_candidate = |name: &str| {
+            FRAMEWORKS.iter().any(|framework| {
+                framework.agents.has(name.rsplit('.').next().unwrap_or_default()) || framework.agents.has(name)
+            })
+        };
+        if !is_candidate(&call.dotted())
+            && !matches!(first.as_ref().map(|value| &value.shape), Some(Shape::Import(_, name)) if is_candidate(name))
+        {
+            return by_method();
+        }
+        let Shape::Import(module, name) = &self.resolve(callee).shape else { return by_method() };
+        let whole = format!("{module}.{name}");
+        let constructs = |framework: &&Framework| {
+            framework.agents.has(name) || framework.agents.has(name.rsplit('.').next().unwrap_or_default())
+        };
+        FRAMEWORKS
+            .iter()
+            .filter(constructs)
+            .find(|framework| framework.packages.iter().any(|package| super::is_in_package(&whole, package)))
+            .or_else(by_method)
+    }
+
+    /// Its own name, or else that of the variable or the function that holds it.
+    pub(super) fn agent_name(&self, call: &Expr) -> String {
+        let module = self.module_of(&call.place);
+        let holders = module.bindings.iter().filter(|binding| {
+            binding.value.place.start <= call.place.start && call.place.end <= binding.value.place.end
+        });
+        let holder = holders
+            .min_by_key(|binding| binding.value.place.text().len())
+            .map(|binding| binding.name.trim_start_matches("self."));
+        let named = option(&self.options(call), ["name", "id", "role"])
+            .and_then(|name| self.text(&name.value))
+            .filter(|name| !name.is_empty() && name.len() < 60);
+        named.unwrap_or_else(|| holder.unwrap_or(paths::stem(call.place.path())).to_owned())
+    }
+
+    pub(super) fn prompts(&self, project: &mut Project, options: &[Entry]) -> Vec<Arc<Instructions>> {
+        let texts = options
+            .iter()
+            .filter(|option| PROMPT_KEYS.iter().any(|key| same_key(key, &option.key)))
+            .flat_map(|option| self.texts(&option.value));
+        let of_text = |text: Place| match [".md", ".txt"].iter().any(|ending| text.text().ends_with(ending))
+            && !text.text().contains(' ')
+        {
+            true => paths::ancestors(paths::split(text.path()).0)
+                .find_map(|folder| project.instructions(&paths::join(folder, text.text()), false)),
+            false => {
+                crate::project::credentials::scan_text(project, &text);
+                Some(Instructions::new(text, false))
+            }
+        };
+        texts.filter(|text| text.text().contains([' ', '.'])).filter_map(of_text).collect()
+    }
+
+    fn read_agent(&self, project: &mut Project, call: &Expr, framework: &'static Framework) {
+        let options = self.options(call);
+        let is_method = call.is_named(framework.methods);
+        let instructions = self.prompts(project, &options);
+        let prompt: String = instructions.iter().map(|own| own.place.text()).collect();
+        let setting = Setting {
+            framework,
+            has_session: identity::reads_session(&call.place.source.text),
+            prompt: prompt.split('.').next().unwrap_or_default(),
+        };
+        let mut lists: Vec<Expr> = options
+            .iter()
+            .filter(|option| TOOLS_KEYS.iter().any(|key| same_key(key, &option.key)))
+            .map(|option| option.value.clone())
+            .collect();
+        let position = if call.dotted().contains("bind") || call.dotted().contains("initialize") {
+            Some(0)
+        } else {
+            framework.tools_position.parse().ok()
+        };
+        lists.extend(
+            position
+                .and_then(|position| call.arguments().iter().filter(|argument| argument.key.is_empty()).nth(position))
+                .filter(|_| lists.is_empty())
+                .map(|argument| argument.value.clone()),
+        );
+        let mut toolbox = Toolbox::default();
+        lists.iter().for_each(|list| self.fill(&mut toolbox, list, &setting, None, 0));
+        self.fill_registered(&mut toolbox, call, &setting, None);
+        let implicit = framework
+            .implicit_tools
+            .pairs()
+            .filter(|(sign, _)| call.place.text().contains(sign))
+            .flat_map(|(sign, names)| names.split(' ').map(move |name| (sign, name)));
+        toolbox.tools.extend(implicit.map(|(sign, name)| Bound {
+            tool: classifier::classify(&Signature::named(name)),
+            listed_at: call.place.narrow(sign),
+            gate: None,
+        }));
+        let handed_to = options
+            .iter()
+            .filter(|option| AGENT_KEYS.iter().any(|key| same_key(key, &option.key)))
+            .map(|option| option.value.clone());
+        let others: Vec<Entry> =
+            handed_to.chain(toolbox.agents.clone()).flat_map(|list| self.items(&list, &|_| false)).collect();
+        // A call to a model with no tools is no agent.
+        if toolbox.tools.is_empty()
+            && toolbox.servers.is_empty()
+            && (toolbox.unresolved.is_empty() && others.is_empty() || is_method && toolbox.unresolved.is_empty())
+        {
+            return;
+        }
+        let hooks = self.apply_gates(project, &mut toolbox, call, &options, &setting);
+        let id = format!("{}/{}", framework.id, self.agent_name(call));
+        for place in toolbox.unresolved.iter().take(3) {
+            project.gap(
+                place,
+                format!("the tools that {id} gets from the expression at {}:{}", place.path(), place.line()),
+                "list them where the agent is built",
+            );
+        }
+        let mut builder = program::Builder::new(project, framework.id, framework.advice);
+        toolbox.named_gates.iter().for_each(|(gate, rule)| builder.gate(Target::tool("*", &rule.text), *gate, rule));
+        for (expr, gate) in &toolbox.servers {
+            self.servers(project, expr, framework).into_iter().for_each(|(server, named)| {
+                builder.add_server(server, gate.clone().filter(|_| named.is_empty()), &named)
+            });
+        }
+        toolbox.tools.into_iter().for_each(|bound| builder.add_tool(bound.tool, &bound.listed_at, bound.gate));
+        let callee = if let Shape::Call(callee, _) = &call.shape { callee.place.clone() } else { call.place.clone() };
+        let description = option(&options, ["description", "handoff_description"])
+            .and_then(|text| Some(Rule::new(self.text(&text.value)?, text.place.clone())));
+        let delegates =
+            others.iter().map(|other| format!("{}/{}", framework.id, self.agent_name(&other.value))).collect();
+        project.add(Agent { instructions, hooks, description, delegates, ..builder.finish(id, callee) });
+    }
+}

@@ -1,0 +1,55 @@
+//! Parameters through which the model, and not the session, says whose data a tool touches.
+
+use super::body::Body;
+use crate::matching::words;
+use crate::model::{Place, Rule};
+use crate::rules::code::*;
+
+/// Whether a parameter is filled in by the framework.
+pub fn is_injected(name: &str, written: &Place) -> bool {
+    let annotation = written.text().split_once(':').map_or("", |(_, annotation)| annotation);
+    INJECTED_TYPES.found_in(annotation).is_some()
+        || (INJECTED_NAMES.has(name) && !["str", "int"].contains(&annotation.trim()))
+        || name.starts_with(['*', '_'])
+}
+
+/// Whether code takes a user's identity from a session: `session.userId`, `ctx.deps.customer`, `current_user`.
+pub fn reads_session(code: &str) -> bool {
+    let paths = code
+        .split(|letter: char| !letter.is_alphanumeric() && !"._[]\"'?(".contains(letter))
+        .filter(|path| path.contains(['.', '_', '[']) || path.starts_with("current"));
+    paths.filter(|path| SESSION_HOLDERS.found_in(path).is_some()).map(words::split).any(|path| {
+        path.iter().position(|word| SESSION_HOLDERS.has(word)).is_some_and(|at| IDENTITY_NOUNS.has_any(&path[at + 1..]))
+    })
+}
+
+/// `has_context` says that the framework hands the tool a session.
+pub fn unchecked(
+    parameters: &[Rule],
+    body: &Body,
+    description: &str,
+    has_context: bool,
+    has_session: bool,
+) -> Option<Rule> {
+    let names = |parameter: &&Rule, nouns: crate::rules::Words| matches!(&words::split(&parameter.text)[..], [noun, last] if nouns.has(noun) && ["id", "email", "number"].contains(&last.as_str()));
+    let parameter = parameters
+        .iter()
+        .find(|parameter| names(parameter, IDENTITY_NOUNS))
+        .or_else(|| parameters.iter().find(|parameter| has_context && names(parameter, RECORD_NOUNS)))?;
+    let uses_session = [
+        "ctx.",
+        "context.",
+        "session",
+        "config",
+        "runtime.",
+        "current_user",
+        "currentUser",
+        "(ctx",
+        "(context",
+        "wrapper.",
+    ]
+    .iter()
+    .any(|mark| body.own_text().contains(mark));
+    let is_for_operators = OPERATOR_WORDS.found_in(&description.to_lowercase()).is_some();
+    (has_session && !uses_session && !is_for_operators && body.mentions(&parameter.text)).then(|| parameter.clone())
+}

@@ -1,0 +1,195 @@
+//! Agents built in Python and TypeScript. A file is parsed only if it imports a framework or an agent leads to it.
+
+mod agents;
+mod body;
+mod gates;
+mod hosted;
+mod identity;
+mod lower;
+mod resolve;
+mod servers;
+mod syntax;
+mod tools;
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+
+use aho_corasick::AhoCorasick;
+use syntax::Module;
+
+use crate::files::Files;
+use crate::matching::paths;
+use crate::model::Place;
+use crate::parallel;
+use crate::rules::FRAMEWORKS;
+
+const ENDINGS: [&str; 8] = [".py", ".ts", ".tsx", ".js", ".mjs", ".jsx", ".mts", ".cjs"];
+/// A larger source file is generated, and is not parsed.
+const LARGEST_SOURCE: usize = 1 << 20;
+
+/// A repository's source files, each parsed at most once.
+pub struct Sources {
+    files: Files,
+    /// Those that import a framework, sorted.
+    importers: Vec<String>,
+    agent_files: Vec<String>,
+    pub skipped_in_tests: usize,
+    modules: Mutex<HashMap<String, Arc<OnceLock<Arc<Module>>>>>,
+}
+
+fn is_in_package(module: &str, package: &str) -> bool {
+    module.strip_prefix(package).is_some_and(|rest| {
+        rest.is_empty() || rest.starts_with(['.', '/']) || (package.len() > 6 && rest.starts_with(['_', '-']))
+    })
+}
+
+/// None if the file imports no framework; otherwise whether it may build an agent.
+fn sift(text: &[u8]) -> Option<bool> {
+    static SIGNS: LazyLock<[Option<AhoCorasick>; 2]> = LazyLock::new(|| {
+        let methods = || FRAMEWORKS.iter().flat_map(|framework| framework.methods.iter());
+        let packages = FRAMEWORKS
+            .iter()
+            .flat_map(|framework| framework.packages.iter())
+            .chain(methods().filter(|method| method.starts_with("bind")));
+        let constructors = FRAMEWORKS
+            .iter()
+            .flat_map(|framework| framework.agents.iter())
+            .chain(methods())
+            .flat_map(|name| ["(", "[", "<"].map(|opening| format!("{name}{opening}")));
+        [
+            AhoCorasick::new(
+                packages.map(|package| if package == "ai" { "from 'ai'" } else { package }).chain(["from \"ai\""]),
+            )
+            .ok(),
+            AhoCorasick::new(constructors).ok(),
+        ]
+    });
+    memchr::memmem::find(text, b"ool").or_else(|| memchr::memmem::find(text, b"gent"))?;
+    let is_import = |at: usize| {
+        let line = &text[memchr::memrchr(b'\n', &text[at.saturating_sub(200)..at])
+            .map_or(at.saturating_sub(200), |end| at.saturating_sub(200) + end + 1)..at];
+        let before = line.trim_ascii();
+        text[at..].starts_with(b"from ")
+            || text[at..].starts_with(b"bind")
+            || before == b"from"
+            || before == b"import"
+            || before == b"from google import"
+            || [&b"from '"[..], b"from \"", b"require('", b"require(\""].iter().any(|opening| line.ends_with(opening))
+    };
+    let [Some(packages), Some(constructors)] = &*SIGNS else { return None };
+    packages.find_iter(text).any(|found| is_import(found.start())).then(|| constructors.is_match(text))
+}
+
+impl Sources {
+    pub fn find(files: &Files) -> Self {
+        let is_source = |path: &&String| {
+            ENDINGS.iter().any(|ending| path.ends_with(ending))
+                && !path.ends_with(".d.ts")
+                && !path.ends_with(".min.js")
+        };
+        let paths: Vec<&String> = files.listing.paths.iter().filter(is_source).collect();
+        let sifted = parallel::map(&paths, 64, |path| {
+            sift(&files.bytes(path).ok().filter(|bytes| bytes.len() <= LARGEST_SOURCE)?)
+        });
+        let (tests, own): (Vec<_>, Vec<_>) = paths
+            .into_iter()
+            .zip(sifted)
+            .filter_map(|(path, builds)| Some((path, builds?)))
+            .partition(|(path, _)| super::is_test(files, path));
+        Self {
+            files: files.clone(),
+            importers: own.iter().map(|(path, _)| (*path).clone()).collect(),
+            agent_files: own.iter().filter(|(_, builds)| *builds).map(|(path, _)| (*path).clone()).collect(),
+            skipped_in_tests: tests.iter().filter(|(_, builds)| *builds).count(),
+            modules: Mutex::default(),
+        }
+    }
+
+    pub fn agent_files(&self) -> &[String] {
+        &self.agent_files
+    }
+
+    fn module_of(&self, place: &Place) -> Arc<Module> {
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = modules
+            .get(place.path())
+            .cloned()
+            .unwrap_or_else(|| modules.entry(place.path().to_owned()).or_default().clone());
+        drop(modules);
+        slot.get_or_init(|| {
+            Arc::new(if place.source.text.len() > LARGEST_SOURCE {
+                Module::default()
+            } else {
+                lower::module(&place.source)
+            })
+        })
+        .clone()
+    }
+
+    /// The file at `near`, and the framework's importers around it whose text has `word`.
+    fn modules_naming(&self, word: &str, near: &Place) -> Vec<Arc<Module>> {
+        const MOST_FILES: usize = 20;
+        let shared_start =
+            |path: &String| path.bytes().zip(near.path().bytes()).take_while(|(left, right)| left == right).count();
+        let folder = paths::ancestors(near.path()).nth(3).unwrap_or_default();
+        let mut others: Vec<&String> =
+            self.importers.iter().filter(|path| *path != near.path() && paths::below(path, folder).is_some()).collect();
+        others.sort_by_key(|path| std::cmp::Reverse(shared_start(path)));
+        let sources = others
+            .into_iter()
+            .take(10 * MOST_FILES)
+            .filter_map(|path| self.files.read(path).ok())
+            .filter(|source| source.text.contains(word))
+            .take(MOST_FILES);
+        std::iter::once(self.module_of(near)).chain(sources.map(|source| self.module_of(&source.top()))).collect()
+    }
+
+    /// The top of the repository's file that an import names.
+    fn local_module(&self, module: &str, from: &Place) -> Option<Place> {
+        let folder = paths::split(from.path()).0;
+        let is_python = from.path().ends_with(".py");
+        let (name, endings): (String, &[&str]) = match is_python {
+            true => (module.trim_start_matches('.').replace('.', "/"), &[".py", "/__init__.py"]),
+            false => (
+                module.trim_start_matches("@/").trim_start_matches("~/").trim_end_matches(".js").to_owned(),
+                &[".ts", ".tsx", ".js", ".mjs", "", "/index.ts", "/index.js"],
+            ),
+        };
+        let bases: Vec<String> = match module.bytes().take_while(|byte| *byte == b'.').count() {
+            // The SDK `agents` is not the folder of the same name that the file stands in, unless that has the module.
+            0 if is_python
+                && FRAMEWORKS.iter().any(|framework| framework.packages.has(module))
+                && self.imports_sdk(module, from) =>
+            {
+                return None;
+            }
+            0 if is_python || name.len() < module.len() || module.starts_with("src/") => {
+                paths::ancestors(folder).flat_map(|above| [above.to_owned(), paths::join(above, "src")]).collect()
+            }
+            0 => return None,
+            dots if is_python => paths::ancestors(folder).nth(dots - 1).map(str::to_owned).into_iter().collect(),
+            _ => vec![folder.to_owned()],
+        };
+        let mut candidates = bases.iter().flat_map(|base| {
+            endings.iter().map(|ending| paths::join("", &format!("./{}{ending}", paths::join(base, &name))))
+        });
+        Some(self.files.read(&candidates.find(|path| self.files.listing.has(path))?).ok()?.top())
+    }
+
+    /// Whether a file takes one of a framework's own classes from a module of that name.
+    fn imports_sdk(&self, module: &str, from: &Place) -> bool {
+        let is_own = |binding: &syntax::Binding| matches!(&binding.value.shape, syntax::Shape::Import(own, name) if own == module && ["Agent", "Runner", "function_tool", ""].contains(&name.as_str()));
+        self.module_of(from).bindings.iter().any(is_own)
+    }
+
+    /// The function that a dotted path such as `shop.tools.refund` names, as a tool.
+    pub fn tool_at(&self, dotted: &str, near: &Place) -> Option<crate::model::Tool> {
+        static NO_FRAMEWORK: crate::rules::Framework = crate::rules::Blank::BLANK;
+        let (module, name) = dotted.rsplit_once('.')?;
+        let from =
+            crate::files::Source::new(&near.source.repository, &format!("{}.py", near.path()), String::new()).top();
+        let value = self.resolve(&self.bindings(name, &self.local_module(module, &from)?).pop()?);
+        let setting = tools::Setting { framework: &NO_FRAMEWORK, has_session: false, prompt: "" };
+        Some(self.tool(&syntax::Entry { key: String::new(), value, place: near.clone() }, &setting)?.tool)
+    }
+}

@@ -1,0 +1,38 @@
+//! Compose services, which hold credentials beside the agents.
+
+use crate::document::{self, Syntax};
+use crate::knowledge::zones;
+use crate::model::*;
+use crate::project::Project;
+use crate::project::credentials::{self, settings_in};
+
+pub fn read_compose(project: &mut Project, path: &str) {
+    let Ok(source) = project.files.read(&project.path(path)) else { return };
+    let file = document::parse(&source.whole(), Syntax::Yaml).root;
+    for service in file["services"].entries() {
+        let mut settings = settings_in(&service["environment"], Channel::Environment);
+        for (key, channel) in [("env_file", Channel::EnvFile), ("volumes", Channel::Mount)] {
+            let values =
+                service[key].one_or_many().iter().map(|item| item.any(&["path", "source"]).present().unwrap_or(item));
+            settings.extend(values.map(|item| Setting {
+                channel,
+                key: String::new(),
+                value: item.scalar().to_owned(),
+                place: item.place.clone(),
+            }));
+        }
+        let environment =
+            (zones::of_name(&service.key) != Zone::Unknown).then(|| Rule::new(&service.key, service.key_place()));
+        let credentials = credentials::of_settings(project, &settings, &[]);
+        project.found.holders.push(Holder {
+            name: format!("the service {}", service.key),
+            place: service.key_place(),
+            environment,
+            privilege: None,
+            credentials,
+        });
+    }
+    // A Compose file is no agent's config, so its literals are only kept out of the output.
+    let literals = std::mem::take(&mut project.found.literals);
+    project.found.secrets.extend(literals.into_iter().filter_map(|literal| literal.secret));
+}

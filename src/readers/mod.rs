@@ -1,0 +1,97 @@
+//! Finds the agents of a repository: in host files, workflows, manifests and code.
+
+mod ci;
+mod code;
+mod declarative;
+mod discovery;
+mod holders;
+mod manifests;
+mod program;
+pub mod usage;
+
+use std::collections::HashMap;
+
+use crate::files::Files;
+use crate::model::{Agent, Gap, Model, Role};
+use crate::project::{Library, Project};
+use crate::{hosts, parallel, rules};
+
+pub fn read(files: &Files) -> Model {
+    let found = discovery::discover(files);
+    let (mut model, data_files) = manifests::read(files);
+    let sources = std::sync::Arc::new(code::Sources::find(files));
+    let servers = sources.clone();
+    let library = Library::new(
+        files,
+        std::mem::take(&mut model.manifests),
+        Box::new(move |project, command| servers.server_tools(project, command)),
+    );
+    let in_project = |root: &str, read: &dyn Fn(&mut Project)| {
+        let mut project = Project::new(files, &library, root);
+        read(&mut project);
+        project.found
+    };
+    let of_hosts = parallel::map(&found.roots, 12, |root| {
+        in_project(&root.folder, &|project| {
+            project.nested = root.nested.clone();
+            (root.reader)(project, root.host);
+        })
+    });
+    let of_pipelines = parallel::map(&ci::worth_reading(files, &found.pipelines), 24, |(root, path)| {
+        in_project(root, &|project| ci::read(project, path))
+    });
+    let of_data = data_files.iter().map(|path| in_project("", &|project| declarative::read(project, path, &sources)));
+    let of_code =
+        parallel::map(sources.agent_files(), 8, |path| in_project("", &|project| sources.read_agents(project, path)));
+    of_hosts.into_iter().chain(of_pipelines).chain(of_data).chain(of_code).for_each(|part| model.absorb(part));
+    if !model.agents.is_empty() {
+        found
+            .compose_files
+            .iter()
+            .for_each(|(root, path)| model.absorb(in_project(root, &|project| holders::read_compose(project, path))));
+    }
+    let mut rest = Project::new(files, &library, "");
+    model.loose_instructions =
+        library.unloaded(files).iter().filter_map(|path| rest.instructions(path, true)).collect();
+    model.absorb(rest.found);
+    model.agents_in_tests += found.skipped_in_tests + sources.skipped_in_tests;
+    let unread = files.listing.unread_folders.iter();
+    model.gaps.extend(unread.map(|(folder, cause)| Gap {
+        what: format!("the folder `{folder}`: {cause}"),
+        step: "make it readable, or scan it on its own".to_owned(),
+        place: None,
+    }));
+    model.manifests = library.manifests;
+    number_repeated_ids(&mut model.agents);
+    model
+}
+
+/// A host's main agent at the scanned folder as its defaults make it, for a tree in which no file mentions the host.
+pub fn default_agent(files: &Files, host: &'static rules::Host) -> Option<Agent> {
+    let library = Library::new(files, Vec::new(), Box::new(|_, _| Vec::new()));
+    let mut project = Project::new(files, &library, files.listing.scopes.first()?);
+    hosts::reader(host)(&mut project, host);
+    project.found.agents.into_iter().find(|agent| !matches!(agent.role, Role::Sub { .. }))
+}
+
+fn number_repeated_ids(agents: &mut [Agent]) {
+    let mut seen: HashMap<String, usize> = HashMap::new();
+    for agent in agents {
+        let count = seen.entry(agent.id.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            agent.id += &format!("#{count}");
+        }
+    }
+}
+
+/// Whether a file belongs to a test suite below the scanned folder.
+fn is_test(files: &Files, path: &str) -> bool {
+    let inside =
+        files.listing.scopes.iter().find_map(|scope| crate::matching::paths::below(path, scope)).unwrap_or(path);
+    let (folder, name) = crate::matching::paths::split(inside);
+    let is_test_file = name.starts_with("test_")
+        || ["_test.py", "conftest.py"].iter().any(|end| name.ends_with(end))
+        || name.contains(".test.")
+        || name.contains(".spec.");
+    is_test_file || folder.split('/').any(|part| rules::layout::TESTS.has(part))
+}
