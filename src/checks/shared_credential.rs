@@ -1,0 +1,102 @@
+//! One key backs several unrelated servers or agents.
+
+use std::collections::BTreeMap;
+
+use super::Scene;
+use crate::matching::url;
+use crate::matching::words::{distinct, quoted};
+use crate::model::*;
+use crate::reach::credentials::{Linked, Use};
+
+const CHECK: &str = "shared-credential";
+const ADVICE: &str = "issue one credential for each, so that one can be revoked alone and the logs show who did what";
+
+fn is_a_tool_key(linked: &&Linked) -> bool {
+    !linked.verdict.is_model_key
+        && matches!(
+            linked.credential().store,
+            Store::Literal
+                | Store::Environment
+                | Store::CiSecret
+                | Store::SecretManager
+                | Store::Prompt
+                | Store::Platform
+        )
+}
+
+/// What a use is for. Servers of one vendor, or at one domain, are related.
+fn purpose(held: &Use) -> Option<String> {
+    let Some(server) = &held.server else {
+        return held
+            .agent
+            .as_ref()
+            .filter(|reach| reach.agent.is_unattended())
+            .map(|reach| format!("agent {}", reach.agent.place.path()));
+    };
+    let vendor = server.catalog.map(|known| known.provider).filter(|provider| !provider.is_empty());
+    let key_vendor = held.credential.provider.map(|provider| provider.id).filter(|_| server.catalog.is_none());
+    let address = server.url.as_ref().map(|address| {
+        url::host_of(&address.text)
+            .split('.')
+            .filter(|label| crate::knowledge::zones::of_name(label) == Zone::Unknown)
+            .collect()
+    });
+    let program = server
+        .package
+        .as_ref()
+        .map(|package| package.name.clone())
+        .or_else(|| server.command.last().map(|word| word.text.clone()));
+    vendor.or(key_vendor).map(str::to_owned).or(address).or(program)
+}
+
+pub fn check(scene: &Scene) -> Vec<Finding> {
+    let finding = |linked: &Linked| {
+        let mut by_purpose: BTreeMap<String, &Use> = BTreeMap::new();
+        for (purpose, held) in linked.uses.iter().filter_map(|held| Some((purpose(held)?, held))) {
+            by_purpose.entry(purpose).or_insert(held);
+        }
+        let holders = distinct(by_purpose.values().map(|held| held.holder.as_str()));
+        // A variable of one name may be set differently in each project.
+        let one_project =
+            distinct(by_purpose.values().filter_map(|held| Some(&held.agent.as_ref()?.agent.project))).len() == 1;
+        let servers = distinct(by_purpose.values().filter(|held| held.server.is_some()).map(|held| &held.holder)).len();
+        let level = if servers > 1 && (one_project || linked.credential().secret.is_some()) {
+            Level::Warning
+        } else {
+            Level::Note
+        };
+        let message = format!("`{}` backs {}, which have nothing else in common", linked.name(), quoted(&holders, 4));
+        let mut finding = Finding::new(CHECK, level, linked.name(), message).about([linked.name()]).help(ADVICE);
+        by_purpose
+            .values()
+            .for_each(|held| finding.label(&held.credential.place, format!("used by `{}`", held.holder)));
+        finding.agents = distinct(linked.agent_uses().map(|(_, reach)| reach.agent.id.clone()));
+        (holders.len() > 1).then_some(finding)
+    };
+    scene.credentials.iter().filter(is_a_tool_key).filter_map(finding).collect()
+}
+
+/// One value, or one CI secret's name, in several repositories.
+pub fn across_repositories(repositories: &[&[Linked]]) -> Vec<Finding> {
+    let mut groups: BTreeMap<(bool, &str), Vec<&Credential>> = BTreeMap::new();
+    for credential in repositories.iter().flat_map(|all| all.iter().filter(is_a_tool_key)).map(Linked::credential) {
+        match &credential.secret {
+            Some(secret) => groups.entry((true, secret.expose())).or_default().push(credential),
+            None if credential.store == Store::CiSecret => {
+                groups.entry((false, &credential.name)).or_default().push(credential)
+            }
+            None => {}
+        }
+    }
+    let finding = |((is_same_value, _), uses): ((bool, &str), Vec<&Credential>)| {
+        let (name, names) =
+            (&uses[0].name, distinct(uses.iter().map(|credential| &*credential.place.source.repository)));
+        let (level, verb) = if is_same_value { (Level::Warning, "is") } else { (Level::Note, "may be") };
+        let message = format!("`{name}` {verb} one key behind the agents of {}", quoted(&names, 4));
+        let finding =
+            Finding::new(CHECK, level, format!("{name} across repositories"), message).about([name]).help(ADVICE);
+        (names.len() > 1)
+            .then(|| uses.iter().fold(finding, |finding, credential| finding.at(&credential.place, "used here")))
+    };
+    groups.into_iter().filter_map(finding).collect()
+}

@@ -1,0 +1,78 @@
+//! Words and levels that several checks give to a call that gets through.
+
+use crate::model::*;
+use crate::reach::{Attempt, Reach, Via};
+
+/// The line that lets a call through: the rule, or else `fallback` under the host's default.
+pub fn opening(attempt: &Attempt, fallback: &Place) -> (Place, String) {
+    let decision = &attempt.decision;
+    let mode = decision.mode.map(|mode| format!(", in {mode}")).unwrap_or_default();
+    let mode = attempt.edited_first.as_ref().map_or(mode, |file| format!(", after it has edited `{file}`"));
+    match &decision.rule {
+        Some(rule) if decision.gate == Gate::Allow => {
+            (rule.place.clone(), format!("lets it {} unasked{mode}", attempt.call))
+        }
+        Some(rule) => (rule.place.clone(), format!("puts only `{}` on it", decision.gate)),
+        None => (fallback.clone(), format!("{}{mode}", decision.why)),
+    }
+}
+
+/// Adds the places that an attempt passes through.
+pub fn show(mut finding: Finding, attempt: &Attempt, fallback: &Place) -> Finding {
+    let (place, label) = opening(attempt, fallback);
+    finding.label(&place, label);
+    if let Via::Task(script) = &attempt.via {
+        let program = attempt.route.map(|route| route.scope_in(route.command.examples.first())).unwrap_or_default();
+        finding.label(script, format!("runs `{program}`"));
+    }
+    if let Some(hook) = &attempt.decision.doubt {
+        finding.label(&hook.place, "this hook sees the call, but its logic could not be read");
+    }
+    finding.witness.get_or_insert_with(|| attempt.call.to_string());
+    finding
+}
+
+/// The most that a finding about this attempt can be, given what it rests on.
+pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
+    let (agent, decision) = (&reach.agent, &attempt.decision);
+    let is_shipped = reach.parent.as_deref().unwrap_or(reach).agent.role == Role::Shipped;
+    let is_contained_job = agent.job.as_ref().is_some_and(|job| job.outside_input.is_none() || job.writable.is_none());
+    if !attempt.is_written() && (is_shipped || decision.mode.is_some()) {
+        Level::Note
+    } else if !attempt.is_written()
+        || !attempt.is_open
+        || decision.doubt.is_some()
+        || decision.sandbox.is_some()
+        || agent.on_demand
+        || is_contained_job
+    {
+        Level::Warning
+    } else {
+        Level::Error
+    }
+}
+
+/// What findings are grouped by: the file of the rule, or the agent whose default it is.
+pub fn origin(reach: &Reach, attempt: &Attempt) -> String {
+    match &attempt.decision.rule {
+        // Many skills with the same grant are one habit.
+        Some(rule) if reach.agent.on_demand && rule.place.path() == reach.agent.place.path() => {
+            format!("{} skills", reach.family())
+        }
+        Some(rule) => rule.place.path().to_owned(),
+        None => reach.family().to_owned(),
+    }
+}
+
+/// Joins the remedies of several attempts: the first one's advice, and the edits of all.
+pub fn remedy_for<'a>(reach: &Reach, attempts: impl IntoIterator<Item = &'a Attempt>) -> Remedy {
+    let mut remedies = attempts.into_iter().map(|attempt| reach.remedy(attempt, Gate::Ask, None));
+    let mut first = remedies.next().unwrap_or_default();
+    let mut has_more = false;
+    for other in remedies {
+        has_more |= other.advice != first.advice;
+        first.edits.extend(other.edits);
+    }
+    first.advice += if has_more { "; likewise for the others" } else { "" };
+    first
+}
