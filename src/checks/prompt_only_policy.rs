@@ -104,7 +104,9 @@ fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Le
         _ if is_direct_grant
             && (is_local_harm
                 || class_of(reach, attempt).is_some()
-                || attempt.action.is_some_and(|action| action.shared && policy.demand != Demand::Limit)) =>
+                || attempt.action.is_some_and(|action| action.shared && policy.demand != Demand::Limit))
+            // A job that is given a way to comment is there to comment, and the sentence is about which comments.
+            && (reach.agent.job.is_none() || attempt.action.is_none_or(|action| action.id != "send-message")) =>
         {
             Level::Warning
         }

@@ -41,11 +41,10 @@ fn purpose(held: &Use) -> Option<String> {
             .filter(|label| crate::knowledge::zones::of_name(label) == Zone::Unknown)
             .collect()
     });
-    let program = server
-        .package
-        .as_ref()
-        .map(|package| package.name.clone())
-        .or_else(|| server.command.last().map(|word| word.text.clone()));
+    let script = || server.command.iter().find(|word| word.text.contains(['/', '.'])).or(server.command.last());
+    let program = server.package.as_ref().map(|package| &package.name).or_else(|| Some(&script()?.text)).cloned();
+    // Nothing shows which server answers at a local port.
+    let address = address.filter(|host: &String| host != "localhost" && host != "127001");
     vendor.or(key_vendor).map(str::to_owned).or(address).or(program)
 }
 

@@ -38,15 +38,19 @@ fn shell(reach: &Reach) -> Vec<Finding> {
                 && same_action(&bypass.open)
         })
     };
-    let granted: Vec<&Attempt> =
+    let mut granted: Vec<&Attempt> =
         reach.granted().iter().filter(is_harmful).filter(|attempt| !is_a_bypass(attempt)).collect();
     let is_own =
         |attempt: &Attempt| reach.grants.iter().any(|grant| Some(&grant.rule) == attempt.decision.rule.as_ref());
-    let launchers: Vec<Attempt> =
+    let mut launchers: Vec<Attempt> =
         reach.harmful_launchers().into_iter().filter(|attempt| is_own(attempt) && !is_a_bypass(attempt)).collect();
     if let Some(whole) = reach.open_shell().or(launchers.first().filter(|first| first.via == Via::Shell)) {
         return vec![whole_shell(reach, whole, launchers.iter().chain(granted))];
     }
+    // One rule is one finding: the graver of what it admits by name and the code that it can run.
+    let is_grave = |attempt: &Attempt| level_of_command(reach, attempt) == Level::Error;
+    launchers.retain(|own| !granted.iter().any(|named| named.decision.rule == own.decision.rule && is_grave(named)));
+    granted.retain(|named| !launchers.iter().any(|own| own.decision.rule == named.decision.rule && is_harmful(&own)));
     let mut findings = by_action(reach, granted);
     if let Some(first) = launchers.first() {
         let rules: Vec<&str> =

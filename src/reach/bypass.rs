@@ -111,11 +111,14 @@ impl Reach {
             return line.map(|line| self.attempt(Call::shell(&line), Needs::Nothing)).into_iter().collect();
         };
         let program = |route: &Route| route.command.examples.first().split(' ').next();
+        // A rule about `rm` is about deleting files; one about `dd` is not.
+        let usual = action.command.first().and_then(|command| command.examples.first().split(' ').next());
+        let gates_the_usual_route = gated.route.is_none_or(|route| program(route) == usual);
         // `docker push` is no way round a rule about `npm publish`, though both publish.
         let is_same_thing = |attempt: &&Attempt| {
             let forge_wide = attempt.route.is_some_and(|route| !route.command.permission.is_empty());
             attempt.action.is_some_and(|own| own.id == action.id)
-                && (action.harm == Harm::Local
+                && (action.harm == Harm::Local && gates_the_usual_route
                     || forge_wide && action.harm == Harm::Severe
                     || gated.route.is_some_and(|route| attempt.route.and_then(program) == program(route)))
         };

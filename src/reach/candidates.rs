@@ -8,7 +8,7 @@ use crate::knowledge::programs;
 use crate::matching::glob;
 use crate::matching::shell::{Script, base_name};
 use crate::model::{Call, Gate, Grant, Kind, Task, Tasks};
-use crate::rules::programs::BARE_RUNNERS;
+use crate::rules::programs::{BARE_RUNNERS, ONLY_PRINTS, SWITCHES};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -123,12 +123,11 @@ fn completed(granted: &[&str], inner: &[&str], example: &str) -> Option<String> 
     let is_subcommand = |at: usize, word: &str| {
         word.bytes().all(|byte| byte.is_ascii_lowercase() || b"-:".contains(&byte))
             && !word.starts_with('-')
-            && (at == 0 || !given[at - 1].starts_with('-'))
+            && (at == 0 || !given[at - 1].starts_with('-') || SWITCHES.has(given[at - 1]))
     };
-    let is_foreign = given
-        .iter()
-        .enumerate()
-        .any(|(at, word)| is_subcommand(at, word) && !arguments.split(' ').any(|own| own == *word));
+    let is_foreign = given.iter().enumerate().any(|(at, word)| {
+        ONLY_PRINTS.has(word) || (is_subcommand(at, word) && !arguments.split(' ').any(|own| own == *word))
+    });
     let rest: Vec<&str> = arguments.split(' ').filter(|word| !given.contains(word)).collect();
     (!is_foreign && base_name(program).starts_with(base_name(example_program)))
         .then(|| [granted, &rest].concat().join(" ").trim_end().to_owned())

@@ -55,6 +55,12 @@ fn signs() -> HashMap<&'static str, Vec<(&'static str, Sign)>> {
     index
 }
 
+/// A config inside the host's own folder belongs to the project above it.
+fn is_own_folder(host: &Host, folder: &str) -> bool {
+    let name = paths::split(folder).1;
+    name.starts_with('.') && host.markers.iter().any(|marker| marker.split_once('/').is_some_and(|(own, _)| own == name))
+}
+
 pub fn discover(files: &Files) -> Discovered {
     let signs = signs();
     let mut found = Discovered::default();
@@ -77,6 +83,7 @@ pub fn discover(files: &Files) -> Discovered {
                 match *sign {
                     Sign::Hint(host) => drop(folders.entry((host.id, folder)).or_default()),
                     _ if super::is_test(files, &format!("{folder}/")) => drop(in_tests.insert(folder)),
+                    Sign::Marker(host, _) if is_own_folder(host, folder) => {}
                     Sign::Marker(host, words) if holds(path, words) => drop(folders.insert((host.id, folder), true)),
                     Sign::Marker(..) => {}
                     Sign::Bundle(index) => drop(bundles.insert((folder, index))),

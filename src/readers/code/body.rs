@@ -75,7 +75,7 @@ impl Sources {
                 Shape::Member(Arc::new(Expression { shape: owner, place: at.clone() }), name)
             });
             let value = self.resolve(&Arc::new(Expression { shape, place: at.clone() }));
-            let is_constant = matches!(value.shape, Shape::Number(_))
+            let is_constant = matches!(value.shape, Shape::Number)
                 || ["Decimal", "environ", "env", "getenv"].iter().any(|word| value.place.text().contains(word));
             value
                 .place

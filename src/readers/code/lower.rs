@@ -108,7 +108,7 @@ impl<'a> Lowering<'a> {
                 )
             }
             "integer" | "float" | "number" => {
-                self.text(node).replace('_', "").parse().map_or(Shape::Other, Shape::Number)
+                self.text(node).replace('_', "").parse::<f64>().map_or(Shape::Other, |_| Shape::Number)
             }
             "true" | "false" => Shape::Flag(node.kind() == "true"),
             "none" | "null" | "undefined" => Shape::Nothing,

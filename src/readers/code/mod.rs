@@ -14,7 +14,7 @@ mod tools;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use syntax::Module;
 
 use crate::files::Files;
@@ -57,7 +57,7 @@ fn sift(text: &[u8]) -> Option<bool> {
             .chain(methods())
             .flat_map(|name| ["(", "[", "<"].map(|opening| format!("{name}{opening}")));
         [
-            AhoCorasick::new(
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(
                 packages.map(|package| if package == "ai" { "from 'ai'" } else { package }).chain(["from \"ai\""]),
             )
             .ok(),

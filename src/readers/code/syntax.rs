@@ -16,7 +16,7 @@ pub enum Shape {
     Name(String),
     /// What stands between the quotes.
     Text(Place),
-    Number(f64),
+    Number,
     Flag(bool),
     Nothing,
     /// Also a concatenation, and the branches of a condition.

@@ -263,6 +263,8 @@ impl Sources {
             .value_of(&library)
             .filter(|_| is_from_library)
             .map(|row| row.split_once(' ').unwrap_or((row, &library)));
+        let is_unseen_method = matches!(&value.shape, Shape::Member(owner, _) if matches!(owner.shape, Shape::Member(..)))
+            && !library.to_lowercase().ends_with("tools");
         let name = Some(item.key.clone())
             .filter(|key| !key.is_empty() && key != SPREAD)
             .or_else(|| option(&options, NAME_KEYS.iter()).and_then(|name| self.text(&name.value)))
@@ -279,7 +281,8 @@ impl Sources {
                 })
             })
             .or_else(|| is_from_library.then(|| row.map_or(library.as_str(), |(_, name)| name).to_owned()))
-            .or_else(|| self.text(value).or_else(|| self.text(&option(&options, ["type"])?.value)))?;
+            .or_else(|| self.text(value).or_else(|| self.text(&option(&options, ["type"])?.value)))
+            .or_else(|| is_unseen_method.then(|| library.clone()))?;
         // A hand-written loop finds the function by the tool's name.
         implementation = implementation.or_else(|| {
             matches!(value.shape, Shape::Map(_))
@@ -341,6 +344,11 @@ impl Sources {
             && matches!(value.shape, Shape::Call(..))
             && option(&options, BODY_KEYS.iter()).is_none()
             && positional(value).len() < 2;
+        // A definition that cannot be seen may carry its own approval. A framework's stock tools carry none.
+        let is_stock = matches!(&self.resolve(if let Shape::Call(callee, _) = &value.shape { callee } else { value }).shape,
+            Shape::Import(module, _) if setting.framework.packages.iter().any(|package| super::is_in_package(module, package)));
+        let is_unseen = function.is_none() && class.is_none() && row.is_none() && !is_stock
+            && (is_from_library || is_unseen_method || matches!(value.shape, Shape::Map(_)));
         let at =
             |gate, place: &Place| (gate, Rule::new(place.text().lines().next().unwrap_or_default(), place.clone()));
         let gate = own_gate
@@ -348,7 +356,7 @@ impl Sources {
             .or(body.question().map(|place| at(Gate::Ask, place)))
             .or(by_default)
             .or(guard.map(|place| at(Gate::Guard, &place)))
-            .or(is_run_elsewhere.then(|| at(Gate::Unknown, &item.place)));
+            .or((is_run_elsewhere || is_unseen).then(|| at(Gate::Unknown, &item.place)));
         let has_context = function.is_some_and(|function| {
             function.parameters.iter().any(|(name, written)| identity::is_injected(name, written))
         });
