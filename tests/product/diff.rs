@@ -1,0 +1,54 @@
+//! `diff` compares meaning, and a change cannot approve itself.
+
+use crate::support::*;
+
+const DIFF: [&str; 2] = ["diff", "--base=HEAD"];
+
+fn changed(before: &str, after: &str) -> Tree {
+    let tree = Tree::new(&[(SETTINGS, before)]);
+    tree.commit();
+    tree.write(SETTINGS, after);
+    tree
+}
+
+#[test]
+fn a_new_grant_fails_with_an_example_call() {
+    let run = changed("{}", &permissions(&["Bash(helm *)"], &[])).run(&DIFF);
+    assert_eq!(run.status, 1);
+    assert!(run.out.contains("helm uninstall"), "{}", run.out);
+}
+
+#[test]
+fn reformatting_an_old_finding_shows_nothing() {
+    let before = permissions(&["Bash(helm *)"], &[]);
+    let tree = changed(&before, &before.replace("\n", "").replace("  ", ""));
+    assert_eq!(tree.run(&["diff", "--base=HEAD", "--fail-on=wider"]).status, 0);
+    assert!(list(&tree.json(&DIFF)["comparison"]["changes"]).is_empty());
+}
+
+#[test]
+fn a_deleted_deny_rule_is_a_widening() {
+    let tree = changed(&permissions(&[], &["Read(.env)"]), "{}");
+    assert_eq!(tree.run(&["diff", "--base=HEAD", "--fail-on=wider"]).status, 1);
+}
+
+#[test]
+fn a_new_grant_inside_an_old_finding_fails() {
+    let tree = changed(&permissions(&["Bash(terraform destroy *)"], &[]), &permissions(&["Bash(terraform destroy *)", "Bash(pulumi destroy *)"], &[]));
+    assert_eq!(tree.run(&DIFF).status, 1);
+}
+
+#[test]
+fn a_change_cannot_accept_itself() {
+    let tree = changed("{}", &permissions(&["Bash(helm *)"], &[]));
+    tree.write("agent-audit.toml", "[[accept]]\ncheck = 'ungated-destroy'\nsubject = '*'\nreason = 'trust me'\n");
+    let run = tree.run(&DIFF);
+    assert_eq!((run.status, run.out.contains("agent-audit.toml")), (1, true));
+    assert_eq!(tree.run(&["diff", "--base=HEAD", "--trust-config"]).status, 0);
+}
+
+#[test]
+fn a_missing_base_names_the_remedy() {
+    let run = changed("{}", "{}").run(&["diff", "--base=origin/main"]);
+    assert_eq!((run.status, run.err.contains("fetch")), (2, true), "{}", run.err);
+}

@@ -1,0 +1,126 @@
+//! Seeded properties of the parsers and matchers. Set PROPTEST_CASES and PROPTEST_RNG_SEED for a longer search.
+
+use agent_audit::document::{self, Node, Syntax, Value};
+use agent_audit::files::{Place, Source};
+use agent_audit::knowledge::{commands, dates, policies, secrets};
+use agent_audit::matching::shell::Script;
+use agent_audit::matching::{glob, paths, url};
+use agent_audit::model::Instructions;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn seeded() -> ProptestConfig {
+    let config = ProptestConfig { failure_persistence: None, ..Default::default() };
+    if config.rng_seed == RngSeed::Random { ProptestConfig { rng_seed: RngSeed::Fixed(7), ..config } } else { config }
+}
+
+/// Text made of the pieces that mean something to some parser.
+fn awkward() -> impl Strategy<Value = String> {
+    let marks = r#"[ \n\t"'`$(){}\[\]<>|&;*?\\/=:,#!~.@%^+-]"#;
+    let words = "(<<|<<-|EOF|\\$\\(|\\*\\*|&&|---\n|\r\n|é|İ|😀|a|b|1|git push|rm -rf|never |do not |unless |remove after |2027-|june |ghp_|https://|for |do |done|if |key: |- |&a |\\*a|prefix_rule\\(|pattern=)";
+    prop::collection::vec(prop_oneof![marks, words], 0..40).prop_map(|parts| parts.concat())
+}
+
+fn file(text: &str) -> Place {
+    Source::new(&"test".into(), "file", text.to_owned()).whole()
+}
+
+fn json() -> impl Strategy<Value = serde_json::Value> {
+    "[ -~é😀]{0,8}".prop_map(serde_json::Value::from).prop_recursive(4, 32, 4, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(serde_json::Value::from),
+            prop::collection::btree_map("[a-z]{1,4}", inner, 0..4).prop_map(serde_json::Value::from_iter),
+        ]
+    })
+}
+
+fn plain(node: &Node) -> serde_json::Value {
+    match &node.value {
+        Value::Map(_) => node.entries().iter().map(|entry| (entry.key.to_string(), plain(entry))).collect(),
+        Value::List(_) => node.items().iter().map(plain).collect(),
+        _ => node.scalar().into(),
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn documents_keep_their_places_inside_the_text(text in awkward()) {
+        let whole = file(&text);
+        let parsed = [Syntax::Json, Syntax::Jsonc, Syntax::Yaml, Syntax::Toml].map(|syntax| document::parse(&whole, syntax));
+        let faults = parsed.iter().filter_map(|own| own.fault.clone()).chain(document::starlark::parse(&whole).err());
+        let others = [document::env::parse(&whole), document::markdown::page(&whole).header];
+        let nodes = parsed.iter().map(|own| &own.root).chain(&others).flat_map(Node::descendants);
+        for place in nodes.flat_map(|node| [node.place.clone(), node.key_place(), node.head()]).chain(faults.map(|fault| fault.place)) {
+            prop_assert!(text.contains(place.text()) && place.column() > 0);
+            prop_assert!(place.comments().iter().all(|comment| text.contains(comment.text())));
+        }
+    }
+
+    #[test]
+    fn json_reads_the_same_as_json_and_as_yaml(value in json()) {
+        for syntax in [Syntax::Json, Syntax::Yaml] {
+            prop_assert_eq!(&plain(&document::parse(&file(&format!("{value:#}")), syntax).root), &value);
+        }
+    }
+
+    #[test]
+    fn shell_commands_come_from_the_line(text in awkward()) {
+        let script = Script::parse(&text);
+        prop_assert!(script.commands.len() <= text.len());
+        prop_assert!(commands::routes_taken(&script).is_empty() || !script.commands.is_empty());
+    }
+
+    #[test]
+    fn quoted_words_come_back_whole(words in prop::collection::vec("[ -~é]{0,8}", 1..5)) {
+        let quoted: Vec<String> = words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
+        let script = Script::parse(&format!("echo {} && ls", quoted.join(" ")));
+        prop_assert_eq!(script.commands.len(), 2);
+        prop_assert_eq!(&script.commands[0].argv()[1..], &words[..]);
+    }
+
+    #[test]
+    fn stars_agree_with_a_regular_expression(pattern in "[abé*]{0,8}", text in "[abé]{0,10}") {
+        let expression = regex::Regex::new(&format!("^{}$", pattern.replace('*', ".*"))).unwrap();
+        prop_assert_eq!(glob::star(&pattern, &text), expression.is_match(&text));
+    }
+
+    #[test]
+    fn a_path_pattern_matches_its_own_example(pattern in r"((\*\*|[a-c]{1,2}|[a-c]?\*(\.rs)?)/){0,3}[a-c]?\*") {
+        prop_assert!(glob::path(&pattern, &glob::example(&pattern)));
+    }
+
+    #[test]
+    fn a_literal_matches_itself_after_any_other_pattern(pattern in awkward(), text in awkward(), literal in "[a-z]{1,6}") {
+        for matcher in [glob::wildcard, glob::command, glob::path, glob::path_with_braces, glob::gitignore, glob::covers] {
+            matcher(&pattern, &text);
+            prop_assert!(matcher(&literal, &literal));
+        }
+    }
+
+    #[test]
+    fn joining_a_path_twice_changes_nothing(path in "([a-b]|\\.|\\.\\.)(/([a-b]|\\.|\\.\\.)){0,6}") {
+        let once = paths::join("/x/y", &path);
+        prop_assert_eq!(paths::join("/", &once), once);
+    }
+
+    #[test]
+    fn prose_readers_stay_inside_the_text(text in awkward()) {
+        prop_assert!(secrets::find_shaped(&text).into_iter().all(|(range, _)| text.get(range).is_some()));
+        prop_assert!(dates::lifetime(&text).is_none() || text.contains(char::is_alphabetic));
+        prop_assert!(!url::host_of(&text).contains('/'));
+        prop_assert!(policies::of(&Instructions::new(file(&text), false)).iter().all(|policy| text.contains(policy.place.text())));
+    }
+}
+
+#[test]
+fn every_example_in_the_rules_takes_its_own_route() {
+    assert!(commands::routes().len() > 150);
+    for route in commands::routes() {
+        for example in route.command.examples.iter() {
+            let taken = commands::routes_taken(&Script::parse(example));
+            assert!(taken.iter().any(|own| own.action.id == route.action.id), "{example}");
+        }
+    }
+}
