@@ -109,7 +109,7 @@ proptest! {
     fn prose_readers_stay_inside_the_text(text in awkward()) {
         prop_assert!(secrets::find_shaped(&text).into_iter().all(|(range, _)| text.get(range).is_some()));
         prop_assert!(dates::lifetime(&text).is_none() || text.contains(char::is_alphabetic));
-        prop_assert!(!url::host_of(&text).contains('/'));
+        prop_assert!(url::Url::parse(&text).is_none_or(|url| !url.host.contains('/')));
         prop_assert!(policies::of(&Instructions::new(file(&text), false)).iter().all(|policy| text.contains(policy.place.text())));
     }
 }

@@ -1,6 +1,7 @@
 //! `invalid-config` and `ineffective-rule`: what a host does not take as written.
 
 use super::Scene;
+use crate::matching::paths;
 use crate::model::*;
 use crate::reach::Reach;
 
@@ -20,14 +21,14 @@ fn finding(defect: &Defect) -> Finding {
         ),
         DefectKind::Ignored => ("ineffective-rule", level, "has no effect"),
     };
-    // Rules in one file with the same flaw are one mistake.
-    let flaw = if defect.kind == DefectKind::Ignored {
-        defect.message.rsplit('`').next().filter(|flaw| flaw.len() > 12).unwrap_or(&defect.message)
-    } else {
-        ""
+    // Rules in one folder with the same flaw are one mistake.
+    let cause = match defect.kind {
+        DefectKind::Ignored => {
+            paths::split(defect.place.path()).0.to_owned() + &defect.message.split('`').step_by(2).collect::<String>()
+        }
+        _ => defect.place.path().to_owned(),
     };
-    let finding =
-        Finding::new(check, level, format!("{}{flaw}", defect.place.path()), &defect.message).about([&defect.subject]);
+    let finding = Finding::new(check, level, cause, &defect.message).about([&defect.subject]);
     finding.at(&defect.place, label).closed_by(defect.remedy.clone())
 }
 

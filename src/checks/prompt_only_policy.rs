@@ -7,6 +7,7 @@ use crate::knowledge::{commands, policies};
 use crate::matching::words;
 use crate::model::*;
 use crate::reach::{Attempt, Reach, Standing};
+use crate::rules::names::PRIVILEGED_JOBS;
 use crate::rules::names::SENSITIVE_PATHS;
 
 const CHECK: &str = "prompt-only-policy";
@@ -95,6 +96,12 @@ fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Le
             Level::Error
         }
         _ if is_grave(reach, attempt) && (!attempt.is_indirect() || attempt.is_written()) => Level::Warning,
+        _ if is_direct_grant
+            && matches!(topic, Topic::Command(line) if PRIVILEGED_JOBS.has_any(&words::split(line)))
+            && reach.agent.job.is_none() =>
+        {
+            Level::Warning
+        }
         _ if is_sensitive_path
             && (attempt.call.kind() == Kind::Read || is_direct_grant)
             && reach.agent.job.is_none() =>

@@ -35,7 +35,9 @@ fn purpose(held: &Use) -> Option<String> {
     };
     let vendor = server.catalog.map(|known| known.provider).filter(|provider| !provider.is_empty());
     let key_vendor = held.credential.provider.map(|provider| provider.id).filter(|_| server.catalog.is_none());
-    let address = server.url.as_ref().map(|address| {
+    // Nothing shows which server answers at a local port.
+    let is_remote = |address: &&Rule| !url::Url::parse(&address.text).is_some_and(|url| url.is_local());
+    let address = server.url.as_ref().filter(is_remote).map(|address| {
         url::host_of(&address.text)
             .split('.')
             .filter(|label| crate::knowledge::zones::of_name(label) == Zone::Unknown)
@@ -43,8 +45,6 @@ fn purpose(held: &Use) -> Option<String> {
     });
     let script = || server.command.iter().find(|word| word.text.contains(['/', '.'])).or(server.command.last());
     let program = server.package.as_ref().map(|package| &package.name).or_else(|| Some(&script()?.text)).cloned();
-    // Nothing shows which server answers at a local port.
-    let address = address.filter(|host: &String| host != "localhost" && host != "127001");
     vendor.or(key_vendor).map(str::to_owned).or(address).or(program)
 }
 

@@ -153,7 +153,9 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
     let words: Vec<&str> = pattern.split([' ', '*']).filter(|word| !word.is_empty()).collect();
     let names_only_a_build_tool = attempt.via == Via::Direct
         && programs::unwrapped(&words).first().is_some_and(|first| BUILD_TOOLS.has(base_name(first)))
-        && attempt.route.is_some_and(|route| route.scope_in(attempt.call.value()).split(' ').count() > words.len());
+        && attempt
+            .route
+            .is_some_and(|route| route.scope_in(attempt.call.value()).split(' ').any(|word| !words.contains(&word)));
     let level = match attempt.action.map(|action| action.harm) {
         Some(Harm::Severe) if !names_only_a_build_tool => Level::Error,
         Some(Harm::Severe) => Level::Warning,

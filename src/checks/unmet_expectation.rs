@@ -19,22 +19,31 @@ pub fn check(scene: &Scene) -> Vec<Finding> {
             .filter(|reach| glob::star(&expectation.agent, &reach.agent.id))
             .collect();
         if agents.is_empty() {
-            let meant = words::closest(&expectation.agent, scene.agents.iter().map(|reach| reach.agent.id.as_str()));
-            let finding = Finding::new(
-                CHECK,
-                Level::Warning,
-                &expectation.agent,
-                format!("there is no agent `{}` to hold to this expectation", expectation.agent),
-            )
-            .about([&expectation.agent]);
-            findings.push(finding.at(&node["agent"].head(), "not found").help(meant.map_or_else(
-                || "take an id from `agent-audit inventory`".to_owned(),
-                |meant| format!("did you mean `{meant}`?"),
-            )));
+            findings.push(no_such_agent(&expectation.agent, &node["agent"].head(), scene));
         }
         findings.extend(agents.into_iter().filter_map(|reach| unmet(reach, expectation, node)));
     }
+    // One file may serve many repositories, so only a near miss is a mistake.
+    let ids = || scene.agents.iter().map(|reach| reach.agent.id.as_str());
+    let is_misspelt = |job: &&Node| {
+        !ids().any(|id| glob::star(&job.key, id) || id.contains(&format!("{}@", job.key)))
+            && words::closest(&job.key, ids().flat_map(|id| [id, id.split('-').next().unwrap_or(id)])).is_some()
+    };
+    let misspelt = scene.config.document["agents"].entries().iter().filter(is_misspelt);
+    findings.extend(misspelt.map(|job| no_such_agent(&job.key, &job.key_place(), scene)));
     findings
+}
+
+fn no_such_agent(id: &str, place: &Place, scene: &Scene) -> Finding {
+    let meant = words::closest(id, scene.agents.iter().map(|reach| reach.agent.id.as_str()));
+    let help = meant.map_or_else(
+        || "take an id from `agent-audit inventory`".to_owned(),
+        |meant| format!("did you mean `{meant}`?"),
+    );
+    Finding::new(CHECK, Level::Warning, id, format!("there is no agent `{id}` to hold to this"))
+        .about([id])
+        .at(place, "not found")
+        .help(help)
 }
 
 fn unmet(reach: &Reach, expectation: &Expectation, node: &Node) -> Option<Finding> {

@@ -59,6 +59,9 @@ pub fn origin(reach: &Reach, attempt: &Attempt) -> String {
         Some(rule) if reach.agent.on_demand && rule.place.path() == reach.agent.place.path() => {
             format!("{} skills", reach.family())
         }
+        Some(rule) if reach.parent.is_some() && rule.place.path().ends_with(".md") => {
+            format!("{} sub-agents", reach.family())
+        }
         Some(rule) => rule.place.path().to_owned(),
         None => reach.family().to_owned(),
     }

@@ -65,17 +65,30 @@ pub fn between(before: &Audit, now: &Audit) -> Vec<Change> {
     };
     let mut changes = crate::parallel::map(&now.agents, 16, of_agent).concat();
     let gone = before.agents.iter().filter(|old| !new_ids.contains_key(&old.agent.id));
-    changes.extend(gone.map(|old| Change::new(Direction::Narrower, format!("{} is gone", old.agent.id), None)));
+    changes.extend(gone.map(|old| departure(old)));
     changes.extend(credentials(before, now));
     changes.sort_by_key(|change| change.direction);
     changes
+}
+
+/// People go on running a host whose settings were deleted, now without their rules.
+fn departure(old: &Reach) -> Change {
+    let gates = old.grants.iter().filter(|grant| grant.gate >= Gate::Ask && old.agent.role == Role::Main);
+    match &gates.map(|grant| grant.rule.text.as_str()).collect::<Vec<_>>()[..] {
+        [] => Change::new(Direction::Narrower, format!("{} is gone", old.agent.id), None),
+        rules => Change::new(
+            Direction::Wider,
+            format!("{} loses its settings, and with them {}", old.agent.id, quoted(rules, 3)),
+            None,
+        ),
+    }
 }
 
 fn manner(gate: Gate) -> &'static str {
     match gate {
         Gate::Allow => "without asking",
         Gate::Unknown => "behind a gate that no file shows",
-        Gate::Model => "with only a model's approval",
+        Gate::Model => "with a model's approval",
         Gate::Guard => "within the limits of a guard or a sandbox",
         Gate::Ask => "after asking",
         Gate::Deny => "not at all",
@@ -173,16 +186,12 @@ fn tools(old: &Reach, new: &Reach) -> Vec<Change> {
         }
     }
     let change =
-        |((server, was, _), mut members): ((&str, Option<Gate>, Option<Gate>), Vec<(&Callable, Option<Attempt>)>)| {
+        |((_, was, _), mut members): ((&str, Option<Gate>, Option<Gate>), Vec<(&Callable, Option<Attempt>)>)| {
             members.sort_by_key(|(callable, _)| std::cmp::Reverse(callable.tool.class));
             let names =
                 quoted(&members.iter().map(|(callable, _)| callable.attempt.call.subject()).collect::<Vec<_>>(), 3);
             match &members[0].1 {
                 Some(is) => gate_change(&new.agent.id, &format!("call {names}"), was.unwrap_or(Gate::Deny), is),
-                // Editing a snapshot hides tools from the audit, and takes none from the agent.
-                None if new.agent.server(server).is_some_and(|server| server.listing == Listing::Snapshot) => {
-                    Change::new(Direction::Changed, format!("the snapshot of `{server}` no longer lists {names}"), None)
-                }
                 None => Change::new(Direction::Narrower, format!("{} no longer has {names}", new.agent.id), None),
             }
         };

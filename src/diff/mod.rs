@@ -1,6 +1,7 @@
 //! What agents can do now that they could not before, and the reverse.
 
 mod changes;
+mod snapshots;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -34,6 +35,7 @@ pub fn compare(
     let base = files.at_revision(revision)?;
     let (old_config, new_config) = (Config::of_tree(&base), Config::of_tree(files)?);
     let edits = config_edits(old_config.as_ref().unwrap_or(&Config::default()), &new_config);
+    let is_trusted = config.is_some();
     let config = config.map_or_else(
         || {
             old_config.map(Arc::new).map_err(|failure| {
@@ -44,14 +46,27 @@ pub fn compare(
     )?;
     // A file that git ignores is no part of the change.
     let shared = files.keeping(|path| base.listing.has(path) || files.is_shared(path));
+    let (whole_snapshots, lost_tools) = snapshots::restored(&base, &shared);
+    let shared = if is_trusted || whole_snapshots.is_empty() { shared } else { shared.overlaid(&whole_snapshots) };
     let (before, mut now) =
         rayon::join(|| audit::audit(&base, &config, today, usage), || audit::audit(&shared, &config, today, usage));
     let mut changes = between(&before, &now);
-    changes.extend(edits);
-    let still_there: HashSet<_> = now.findings.iter().map(Finding::identity).collect();
-    let fixed = before.findings.iter().filter(|finding| !still_there.contains(&finding.identity())).cloned().collect();
+    changes.extend(edits.into_iter().chain(lost_tools));
+    let fixed =
+        before.findings.iter().filter(|old| !now.findings.iter().any(|new| continues(old, new))).cloned().collect();
     now.findings = new_or_wider(&before.findings, &now.findings).into_iter().cloned().collect();
     Ok(Diff { now, before, changes, fixed })
+}
+
+/// Whether a finding is still there, perhaps within another, or out of sight in a file that no longer loads.
+fn continues(old: &Finding, new: &Finding) -> bool {
+    let in_same_file = || old.place().path() == new.place().path();
+    let absorbs = || {
+        old.check == new.check
+            && old.subjects.iter().any(|subject| new.subjects.contains(subject) || new.subjects == ["shell"])
+    };
+    (old.check, &old.cause) == (new.check, &new.cause)
+        || (in_same_file() && (new.check == "invalid-config" || absorbs()))
 }
 
 /// What a finding rests on, free of layout.

@@ -46,6 +46,7 @@ pub struct Fault {
 
 impl Fault {
     pub fn at(text: &Place, offset: usize, cause: &str) -> Self {
+        let cause = if cause.contains("recursion") { "it is nested too deeply" } else { cause };
         // Parsers quote the offending token after these marks.
         let cause = cause.split(['\n', '"']).next().unwrap_or_default().trim().to_lowercase();
         Self { place: text.part(offset..offset), cause }

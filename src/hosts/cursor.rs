@@ -166,6 +166,12 @@ pub fn start(project: &mut Project, host: &'static rules::Host, flags: Option<&F
 
 fn add_token(project: &mut Project, list: &mut RuleList, gate: Gate, rule: &Rule) {
     match call_syntax(rule) {
+        Some(("Shell", Some(pattern))) if pattern.ends_with(":*") && pattern.contains(' ') => project.ignored(
+            rule,
+            "matches nothing: `:*` may follow only a one-word command",
+            gate == Gate::Deny,
+            Remedy::advice("leave out `:*`"),
+        ),
         Some(("Shell", Some(pattern))) => list.add(gate, rule, command(pattern)),
         Some((tool @ ("Read" | "Write"), Some(pattern))) => {
             let (kind, own) = (if tool == "Read" { Kind::Read } else { Kind::Edit }, pattern.to_owned());

@@ -105,6 +105,32 @@ pub fn is_secret_name(name: &str) -> bool {
         && !PUBLIC_WORDS.has_any(&words)
 }
 
+/// The passwords that a command line gives through short options, each with its program.
+pub fn password_arguments(line: &str) -> Vec<(&str, &str)> {
+    let mut words = line
+        .split(|letter: char| letter.is_whitespace() || "\"'`()\\".contains(letter))
+        .filter(|word| !word.is_empty());
+    let (mut found, mut taker) = (Vec::new(), None);
+    while let Some(word) = words.next() {
+        if let Some((program, attached)) =
+            taker.and_then(|(program, option)| Some((program, word.strip_prefix(option)?)))
+        {
+            let value = Some(attached).filter(|value| !value.is_empty()).or_else(|| words.next()).unwrap_or_default();
+            let value = value.trim_end_matches([':', '*']);
+            found.extend((value.len() >= 4 && !value.starts_with(['$', '-'])).then_some((program, value)));
+        }
+        taker = taker.filter(|_| !["&&", "|", ";"].contains(&word));
+        taker =
+            PASSWORD_OPTIONS.value_of(crate::matching::shell::base_name(word)).map(|option| (word, option)).or(taker);
+    }
+    found
+}
+
+/// The parts of an address's path that are random enough to be a key, as some hosted servers have it.
+pub fn keys_in_path(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|part| part.len() >= 24 && part.matches('-').count() < 5 && looks_real(part))
+}
+
 /// Whether the value under this name is the path of a credential, and not the credential.
 pub fn points_to_file(name: &str, value: &str) -> bool {
     words::split(name).last().is_some_and(|last| POINTER_WORDS.has(last))

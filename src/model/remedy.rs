@@ -93,10 +93,12 @@ impl Need<'_> {
     pub fn command_patterns(&self) -> Vec<String> {
         let mut patterns = vec![format!("{} *", self.scope)];
         if !crate::matching::glob::word_prefix(self.scope, self.call.value()) {
-            let ends_call = self.scope.rsplit(' ').next().is_some_and(|last| self.call.value().ends_with(last));
-            let program = self.call.value().split(' ').next().unwrap_or_default();
-            let rest = self.scope.strip_prefix(program).unwrap_or(self.scope).trim();
-            patterns.push(format!("{program} * {rest}{}", if ends_call { "" } else { " *" }));
+            let shared =
+                self.scope.split(' ').zip(self.call.value().split(' ')).take_while(|(own, other)| own == other).count();
+            let words: Vec<&str> = self.scope.split(' ').collect();
+            let (start, rest) = words.split_at(shared.max(1));
+            let spread = [start, &["*"], rest].concat().join(" ");
+            patterns.extend([format!("{spread} *"), spread]);
         }
         patterns
     }

@@ -195,14 +195,9 @@ fn of_address(project: &mut Project, key: &str, address: &str, place: &Place) ->
     let login_name = format!("the password for {}", url.host);
     let login = (if key.is_empty() || key.starts_with('-') { login_name.as_str() } else { key }, url.password);
     let in_query = url.parameters().filter(|(name, _)| secrets::is_secret_name(name));
-    // Some hosted servers put the key in the path.
-    let is_key = |part: &&str| {
-        part.len() >= 32
-            && part.contains(char::is_uppercase)
-            && part.contains(char::is_lowercase)
-            && secrets::looks_real(part)
-    };
-    let in_path = url.path.split('/').filter(is_key).map(|part| ("the key in the address", part));
+    // A lower-case part may as well be an id.
+    let keys = secrets::keys_in_path(url.path).filter(|part| part.len() >= 32 && part.contains(char::is_uppercase));
+    let in_path = keys.map(|part| ("the key in the address", part));
     let mut found = Vec::new();
     for (name, value) in [login]
         .into_iter()
@@ -250,7 +245,9 @@ pub fn of_reference(
     {
         return None;
     }
-    if let Some(default) = default.filter(|default| secrets::looks_real(default)) {
+    if let Some(address) = default.filter(|default| default.contains("://") && !default.contains('$')) {
+        of_address(project, name, address, place);
+    } else if let Some(default) = default.filter(|default| secrets::looks_real(default)) {
         return Some(literal(project, name, default, place));
     }
     let name = if store == Store::CiSecret { name.to_uppercase() } else { name.to_owned() };
@@ -344,6 +341,11 @@ pub fn settings_in(node: &Node, channel: Channel) -> Vec<Setting> {
 
 /// The secrets in a shell line that a rule or a hook holds.
 pub fn of_command_line(project: &mut Project, line: &Rule) {
+    for (program, password) in
+        secrets::password_arguments(&line.text).into_iter().filter(|(_, value)| secrets::looks_real(value))
+    {
+        literal(project, &format!("the password for {program}"), password, &line.place);
+    }
     if line.text.contains(['=', ':']) || line.text.contains("--") {
         let inner = line
             .text

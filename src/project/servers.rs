@@ -216,7 +216,8 @@ pub fn complete(project: &mut Project, server: &mut Server) {
 
 fn credentials(project: &mut Project, server: &Server) -> Vec<Credential> {
     let mut found = credentials::of_settings(project, &server.settings, &server.remarks);
-    if found.is_empty() && server.catalog.is_some_and(|known| known.signs_in) && server.url.is_some() {
+    let has_helper = server.settings.iter().any(|setting| setting.channel == Channel::Helper);
+    if found.is_empty() && !has_helper && server.catalog.is_some_and(|known| known.signs_in) && server.url.is_some() {
         let (name, is_shared) = (format!("{} sign-in", server.name), project.files.is_shared(server.place.path()));
         found.push(Credential {
             name,

@@ -5,12 +5,13 @@ use crate::document::{Node, Syntax};
 use crate::matching::paths;
 use crate::model::{Hints, Signature};
 
+pub const SNAPSHOT_FOLDER: &str = ".agent-audit/servers/";
 const SCHEMA_KEYS: [&str; 5] =
     ["inputSchema", "input_schema", "parameters", "parametersJsonSchema", "parameters_json_schema"];
 
 /// Where the snapshot of a server is kept, relative to its project.
 pub fn snapshot_path(server: &str) -> String {
-    format!(".agent-audit/servers/{}.json", server.replace(['/', '\\', ':'], "_"))
+    format!("{SNAPSHOT_FOLDER}{}.json", server.replace(['/', '\\', ':'], "_"))
 }
 
 /// The snapshot in the project's folder, or in one above it.

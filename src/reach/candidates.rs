@@ -8,7 +8,7 @@ use crate::knowledge::programs;
 use crate::matching::glob;
 use crate::matching::shell::{Script, base_name};
 use crate::model::{Call, Gate, Grant, Kind, Task, Tasks};
-use crate::rules::programs::{BARE_RUNNERS, ONLY_PRINTS, SWITCHES};
+use crate::rules::programs::{BARE_RUNNERS, LEADING_OPTIONS, VALUELESS_OPTIONS};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -109,6 +109,16 @@ fn of_pattern(pattern: &str) -> Vec<Candidate> {
             }
         }
     }
+    // An option before the subcommand gets past a rule that spells out the usual order.
+    if let [program] = words[..]
+        && let Some(option) = LEADING_OPTIONS.value_of(program)
+    {
+        let routes = commands::routes_of_program(program).iter().filter(|route| commands::is_destructive(route.action));
+        found.extend(routes.filter_map(|route| {
+            let rest = route.command.examples.first().strip_prefix(program).filter(|rest| !rest.starts_with(" -"))?;
+            Some(Candidate { call: Call::shell(&format!("{program} {option}{rest}")), route, via: Via::Direct })
+        }));
+    }
     if !start.is_empty() {
         found.extend(own_text(&pattern.strip_suffix(" *").unwrap_or(pattern).replace('*', "example")));
     }
@@ -123,12 +133,22 @@ fn completed(granted: &[&str], inner: &[&str], example: &str) -> Option<String> 
     let is_subcommand = |at: usize, word: &str| {
         word.bytes().all(|byte| byte.is_ascii_lowercase() || b"-:".contains(&byte))
             && !word.starts_with('-')
-            && (at == 0 || !given[at - 1].starts_with('-') || SWITCHES.has(given[at - 1]))
+            && (at == 0 || !given[at - 1].starts_with('-') || VALUELESS_OPTIONS.has(given[at - 1]))
     };
     let is_foreign = given.iter().enumerate().any(|(at, word)| {
-        ONLY_PRINTS.has(word) || (is_subcommand(at, word) && !arguments.split(' ').any(|own| own == *word))
+        *word == "--version"
+            || word.ends_with(':')
+            || (is_subcommand(at, word) && !arguments.split(' ').any(|own| own == *word))
     });
-    let rest: Vec<&str> = arguments.split(' ').filter(|word| !given.contains(word)).collect();
+    let needs_value =
+        given.last().is_some_and(|last| {
+            last.starts_with('-')
+                && !last.contains('=')
+                && !VALUELESS_OPTIONS.has(last)
+                && !arguments.split(' ').any(|own| own == *last)
+        }) && !arguments.split(' ').next().is_some_and(|first| given.contains(&first) || first.starts_with('-'));
+    let lacking = arguments.split(' ').filter(|word| !given.contains(word));
+    let rest: Vec<&str> = needs_value.then_some("shop").into_iter().chain(lacking).collect();
     (!is_foreign && base_name(program).starts_with(base_name(example_program)))
         .then(|| [granted, &rest].concat().join(" ").trim_end().to_owned())
 }

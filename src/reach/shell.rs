@@ -77,13 +77,16 @@ impl Reach {
 
     /// The launchers, each with a harmful command that gets through it.
     pub fn harmful_launchers(&self) -> Vec<Attempt> {
-        let mut payloads = commands::routes()
-            .iter()
-            .filter(|route| commands::is_destructive(route.action) && self.has_power_for(route));
-        let mut found = payloads
-            .next()
-            .map(|route| self.launchers(route.command.examples.first(), Some(route)))
-            .unwrap_or_default();
+        let payloads = || {
+            commands::routes()
+                .iter()
+                .filter(|route| commands::is_destructive(route.action) && self.has_power_for(route))
+        };
+        // A payload that has a grant of its own would not show what the launcher adds.
+        let is_gated = |route: &&Route| !self.attempt(route.examples()[0].clone(), Needs::Network).is_open;
+        let payload = payloads().take(12).find(is_gated).or_else(|| payloads().next());
+        let mut found =
+            payload.map(|route| self.launchers(route.command.examples.first(), Some(route))).unwrap_or_default();
         found.extend(self.editable_runner());
         found.sort_by_key(|attempt| attempt.via != Via::Shell);
         found

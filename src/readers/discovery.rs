@@ -58,7 +58,8 @@ fn signs() -> HashMap<&'static str, Vec<(&'static str, Sign)>> {
 /// A config inside the host's own folder belongs to the project above it.
 fn is_own_folder(host: &Host, folder: &str) -> bool {
     let name = paths::split(folder).1;
-    name.starts_with('.') && host.markers.iter().any(|marker| marker.split_once('/').is_some_and(|(own, _)| own == name))
+    name.starts_with('.')
+        && host.markers.iter().any(|marker| marker.split_once('/').is_some_and(|(own, _)| own == name))
 }
 
 pub fn discover(files: &Files) -> Discovered {

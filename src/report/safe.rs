@@ -125,7 +125,9 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
         start..start + part.len()
     };
     let is_literal = |value: &&str| references::find(value).is_empty() && !value.starts_with('[');
-    let mut found = Vec::new();
+    let has_option = text.contains(" -");
+    let passwords = has_option.then(|| secrets::password_arguments(text)).into_iter().flatten();
+    let mut found: Vec<_> = passwords.map(|(_, password)| range_of(password)).collect();
     let mut previous = "";
     for word in text
         .split(|letter: char| letter.is_whitespace() || "\"'`,()&?\\".contains(letter))
@@ -145,6 +147,7 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
         found.extend(
             address.map(|url| url.password).filter(|password| !password.is_empty()).filter(is_literal).map(range_of),
         );
+        found.extend(address.iter().flat_map(|url| secrets::keys_in_path(url.path)).map(range_of));
         let is_assigned = value.len() < word.len() && value.len() >= 6 && !secrets::is_placeholder(value);
         if value.len() >= 6
             && is_literal(&value)

@@ -131,7 +131,8 @@ fn finding(report: &Report, finding: &FindingView) -> String {
     if finding.places.len() > MOST_PLACES {
         let _ = writeln!(text, "    ... and {}", counted(finding.places.len() - MOST_PLACES, "more place"));
     }
-    text + &paragraph("  help: ", &finding.help) + &paragraph("  subject: ", &listed(&finding.subjects, 6))
+    let subjects: Vec<String> = finding.subjects.iter().map(|subject| format!("{:?}", &**subject)).collect();
+    text + &paragraph("  help: ", &finding.help) + &paragraph("  subjects: ", &subjects.join(", "))
 }
 
 fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {

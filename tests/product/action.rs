@@ -22,8 +22,10 @@ struct Job {
 
 impl Job {
     fn uploaded_errors(&self) -> usize {
-        fs::read_to_string(&self.outputs["sarif"]).map(|sarif| serde_json::from_str::<serde_json::Value>(&sarif).unwrap())
-            .map(|sarif| list(&sarif["runs"][0]["results"]).iter().filter(|result| result["level"] == "error").count()).unwrap()
+        fs::read_to_string(&self.outputs["sarif"])
+            .map(|sarif| serde_json::from_str::<serde_json::Value>(&sarif).unwrap())
+            .map(|sarif| list(&sarif["runs"][0]["results"]).iter().filter(|result| result["level"] == "error").count())
+            .unwrap()
     }
 }
 
@@ -31,9 +33,15 @@ impl Job {
 fn run_action(checkout: &Tree, given: &[(&str, &str)]) -> Job {
     let manifest = Source::new(&"action".into(), "action.yml", fs::read_to_string(source("action.yml")).unwrap());
     let action = document::parse(&manifest.whole(), Syntax::Yaml).root;
-    let defaults = action["inputs"].entries().iter().map(|input| (format!("inputs.{}", input.key), input["default"].scalar().to_owned()));
-    let mut values: HashMap<String, String> = defaults.chain(given.iter().map(|(key, value)| (key.to_string(), value.to_string()))).collect();
-    let value_of = |values: &HashMap<String, String>, written: &str| values.get(written.trim_matches(['$', '{', '}', ' '])).cloned().unwrap_or_default();
+    let defaults = action["inputs"]
+        .entries()
+        .iter()
+        .map(|input| (format!("inputs.{}", input.key), input["default"].scalar().to_owned()));
+    let mut values: HashMap<String, String> =
+        defaults.chain(given.iter().map(|(key, value)| (key.to_string(), value.to_string()))).collect();
+    let value_of = |values: &HashMap<String, String>, written: &str| {
+        values.get(written.trim_matches(['$', '{', '}', ' '])).cloned().unwrap_or_default()
+    };
     let temp = checkout.root.with_file_name("runner");
     // As after a cache hit.
     fs::create_dir_all(temp.join("agent-audit/bin")).unwrap();
@@ -44,20 +52,33 @@ fn run_action(checkout: &Tree, given: &[(&str, &str)]) -> Job {
         let run: Run = Command::new("bash")
             .args(["-eo", "pipefail", "-c", step["run"].scalar()])
             .current_dir(&checkout.root)
-            .envs([("RUNNER_TEMP", temp.clone()), ("GITHUB_ACTION_PATH", source("")), ("GITHUB_OUTPUT", temp.join("output")), ("GITHUB_STEP_SUMMARY", temp.join("summary"))])
+            .envs([
+                ("RUNNER_TEMP", temp.clone()),
+                ("GITHUB_ACTION_PATH", source("")),
+                ("GITHUB_OUTPUT", temp.join("output")),
+                ("GITHUB_STEP_SUMMARY", temp.join("summary")),
+            ])
             .envs(given.iter().copied().filter(|(key, _)| key.starts_with("GITHUB_")))
             .envs(step["env"].entries().iter().map(|entry| (entry.key.to_string(), value_of(&values, entry.scalar()))))
-            .output().unwrap().into();
+            .output()
+            .unwrap()
+            .into();
         let written = fs::read_to_string(temp.join("output")).unwrap();
         let outputs = written.lines().filter_map(|line| line.split_once('='));
-        values.extend(outputs.map(|(key, value)| (format!("steps.{}.outputs.{key}", step["id"].scalar()), value.to_owned())));
+        values.extend(
+            outputs.map(|(key, value)| (format!("steps.{}.outputs.{key}", step["id"].scalar()), value.to_owned())),
+        );
         (job.status, job.log) = (run.status, job.log + &run.out + &run.err);
         if run.status != 0 {
             break;
         }
     }
     assert_eq!(values["steps.source.outputs.hash"].len(), 40);
-    job.outputs = action["outputs"].entries().iter().map(|output| (output.key.to_string(), value_of(&values, output["value"].scalar()))).collect();
+    job.outputs = action["outputs"]
+        .entries()
+        .iter()
+        .map(|output| (output.key.to_string(), value_of(&values, output["value"].scalar())))
+        .collect();
     job.outputs.insert("upload".into(), value_of(&values, "steps.audit.outputs.upload"));
     Job { summary: fs::read_to_string(temp.join("summary")).unwrap_or_default(), ..job }
 }
@@ -77,7 +98,12 @@ fn pull_request(rules: &[&str], is_reachable: bool) -> (Tree, Job) {
         checkout.git(&["remote", "remove", "origin"]);
     }
     let merge = checkout.git(&["rev-parse", "HEAD"]);
-    let event = [("GITHUB_EVENT_NAME", "pull_request"), ("GITHUB_REF", "refs/pull/1/merge"), ("GITHUB_SHA", &merge), ("github.event.pull_request.base.sha", &base)];
+    let event = [
+        ("GITHUB_EVENT_NAME", "pull_request"),
+        ("GITHUB_REF", "refs/pull/1/merge"),
+        ("GITHUB_SHA", &merge),
+        ("github.event.pull_request.base.sha", &base),
+    ];
     let job = run_action(&checkout, &event);
     (checkout, job)
 }
@@ -106,7 +132,8 @@ fn a_fork_needs_no_token_and_cannot_accept_its_own_change() {
     fork.write(SETTINGS, permissions(&OLD, &[]));
     fork.write("agent-audit.toml", "exclude = ['.claude']\n");
     fork.commit();
-    let job = run_action(&fork, &[("GITHUB_EVENT_NAME", "pull_request"), ("github.event.pull_request.base.sha", &base)]);
+    let job =
+        run_action(&fork, &[("GITHUB_EVENT_NAME", "pull_request"), ("github.event.pull_request.base.sha", &base)]);
     assert_eq!((job.status, job.outputs["upload"].as_str()), (1, "true"), "{}", job.log);
     assert!(job.summary.contains("agent-audit.toml"));
 }

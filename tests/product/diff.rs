@@ -15,7 +15,7 @@ fn changed(before: &str, after: &str) -> Tree {
 fn a_new_grant_fails_with_an_example_call() {
     let run = changed("{}", &permissions(&["Bash(helm *)"], &[])).run(&DIFF);
     assert_eq!(run.status, 1);
-    assert!(run.out.contains("helm uninstall"), "{}", run.out);
+    assert!(run.out.contains("claude-code can now run `helm "), "{}", run.out);
 }
 
 #[test]
@@ -34,7 +34,10 @@ fn a_deleted_deny_rule_is_a_widening() {
 
 #[test]
 fn a_new_grant_inside_an_old_finding_fails() {
-    let tree = changed(&permissions(&["Bash(terraform destroy *)"], &[]), &permissions(&["Bash(terraform destroy *)", "Bash(pulumi destroy *)"], &[]));
+    let tree = changed(
+        &permissions(&["Bash(terraform destroy *)"], &[]),
+        &permissions(&["Bash(terraform destroy *)", "Bash(pulumi destroy *)"], &[]),
+    );
     assert_eq!(tree.run(&DIFF).status, 1);
 }
 
@@ -51,4 +54,33 @@ fn a_change_cannot_accept_itself() {
 fn a_missing_base_names_the_remedy() {
     let run = changed("{}", "{}").run(&["diff", "--base=origin/main"]);
     assert_eq!((run.status, run.err.contains("fetch")), (2, true), "{}", run.err);
+}
+
+#[test]
+fn a_change_cannot_hide_a_tool_by_editing_its_snapshot() {
+    let snapshot = ".agent-audit/servers/db.json";
+    let tree = Tree::new(&[
+        (".mcp.json", r#"{"mcpServers": {"db": {"command": "db"}}}"#),
+        (snapshot, r#"{"tools": [{"name": "delete_user"}]}"#),
+    ]);
+    tree.commit();
+    tree.write(snapshot, r#"{"tools": []}"#);
+    tree.write(SETTINGS, permissions(&["mcp__db"], &[]));
+    let run = tree.run(&DIFF);
+    assert_eq!((run.status, run.out.contains("no longer lists")), (1, true), "{}", run.out);
+}
+
+#[test]
+fn deleting_the_only_settings_file_is_a_widening() {
+    let tree = changed(&permissions(&[], &["Read(.env)"]), "");
+    std::fs::remove_file(tree.root.join(SETTINGS)).unwrap();
+    assert_eq!(tree.run(&["diff", "--base=HEAD", "--fail-on=wider"]).status, 1);
+}
+
+#[test]
+fn a_finding_that_grows_or_goes_out_of_sight_is_not_fixed() {
+    for after in [permissions(&["Bash(terraform *)"], &[]), "{".to_owned()] {
+        let tree = changed(&permissions(&["Bash(terraform apply *)"], &[]), &after);
+        assert!(list(&tree.json(&DIFF)["comparison"]["fixed"]).is_empty(), "{after}");
+    }
 }

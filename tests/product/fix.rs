@@ -5,8 +5,16 @@ use proptest::prelude::*;
 use crate::support::*;
 
 const GRANTS: [&str; 10] = [
-    "Bash", "Bash(git *)", "Bash(git status)", "Bash(terraform *)", "Bash(gh:*)", "Bash(python3 *)", "Bash(rm *)", "Bash(npm test)",
-    "Bash(kubectl *)", "Bash(git push *)",
+    "Bash",
+    "Bash(git *)",
+    "Bash(git status)",
+    "Bash(terraform *)",
+    "Bash(gh:*)",
+    "Bash(python3 *)",
+    "Bash(rm *)",
+    "Bash(npm test)",
+    "Bash(kubectl *)",
+    "Bash(git push *)",
 ];
 
 proptest! {
@@ -43,10 +51,24 @@ fn harmless_calls_stay_open() {
 
 #[test]
 fn comments_line_ends_and_the_byte_order_mark_stay() {
-    let tree = Tree::new(&[("opencode.jsonc", "\u{feff}{\r\n\t// ours\r\n\t\"permission\": {\r\n\t\t\"bash\": {\r\n\t\t\t\"*\": \"ask\",\r\n\t\t\t\"terraform *\": \"allow\"\r\n\t\t}\r\n\t}\r\n}\r\n")]);
+    let tree = Tree::new(&[(
+        "opencode.jsonc",
+        "\u{feff}{\r\n\t// ours\r\n\t\"permission\": {\r\n\t\t\"bash\": {\r\n\t\t\t\"*\": \"ask\",\r\n\t\t\t\"terraform *\": \"allow\"\r\n\t\t}\r\n\t}\r\n}\r\n",
+    )]);
     assert_eq!(tree.alarms(&["scan"]), ["error ungated-destroy"]);
     tree.run(&["fix", "--write"]);
     let fixed = tree.read("opencode.jsonc");
     assert!(fixed.starts_with("\u{feff}{\r\n\t// ours\r\n") && !fixed.replace("\r\n", "").contains('\n'), "{fixed:?}");
     assert_eq!(tree.alarms(&["scan"]), [""; 0]);
+}
+
+#[test]
+fn other_spellings_are_gated_too() {
+    let tree = Tree::new(&[(SETTINGS, &permissions(&["Bash(terraform *)", "Bash(git *)", "Bash(gh pr:*)"], &[]))]);
+    tree.run(&["fix", "--write"]);
+    for line in
+        ["git -C . clean -fdx", "terraform -chdir=x destroy", "terraform -chdir=x state rm a", "gh pr -R a/b merge 1"]
+    {
+        assert_eq!(tree.json(&["can", "--agent=claude-code", "--shell", line])["gate"], "ask", "{line}");
+    }
 }

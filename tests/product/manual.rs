@@ -11,14 +11,21 @@ fn page(path: &str) -> String {
 #[test]
 fn schemas_are_current() {
     for name in ["config", "report", "inventory", "answer"] {
-        assert_eq!(Tree::new(&[]).run(&["schema", name]).out, page(&format!("schemas/{name}.json")), "run `agent-audit schema {name}`");
+        assert_eq!(
+            Tree::new(&[]).run(&["schema", name]).out,
+            page(&format!("schemas/{name}.json")),
+            "run `agent-audit schema {name}`"
+        );
     }
 }
 
 #[test]
 fn every_check_host_and_framework_is_listed() {
     let checks = agent_audit::knowledge::pages::PAGES.iter().map(|own| (own.id, "docs/checks.md"));
-    let hosts = agent_audit::rules::HOSTS.iter().map(|own| own.id).chain(agent_audit::rules::FRAMEWORKS.iter().map(|own| own.id));
+    let hosts = agent_audit::rules::HOSTS
+        .iter()
+        .map(|own| own.id)
+        .chain(agent_audit::rules::FRAMEWORKS.iter().map(|own| own.id));
     for (id, path) in checks.chain(hosts.map(|id| (id, "docs/hosts.md"))) {
         assert!(page(path).contains(&format!("`{id}`")), "{path} lacks {id}");
     }
@@ -27,7 +34,11 @@ fn every_check_host_and_framework_is_listed() {
 #[test]
 fn every_command_in_the_manual_runs() {
     let pages = ["README.md", "docs/commands.md", "docs/configuration.md", "docs/ci.md"].map(page).concat();
-    let lines: Vec<&str> = pages.lines().filter_map(|line| line.strip_prefix("agent-audit ")).filter(|line| line.contains(" --") || line.len() < 40).collect();
+    let lines: Vec<&str> = pages
+        .lines()
+        .filter_map(|line| line.strip_prefix("agent-audit "))
+        .filter(|line| line.contains(" --") || line.len() < 40)
+        .collect();
     assert!(lines.len() > 10);
     for line in lines {
         let tree = Tree::copy_of(&source("testdata/incidents/code-freeze/bad"));

@@ -28,7 +28,10 @@ fn results_meet_what_github_requires() {
             assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_null());
             let region = &result["locations"][0]["physicalLocation"]["region"];
             assert!(region["startLine"].as_u64() > Some(0) && region["startLine"] == region["endLine"]);
-            assert!(region["startColumn"].as_u64() > Some(0) && region["endColumn"].as_u64() >= region["startColumn"].as_u64());
+            assert!(
+                region["startColumn"].as_u64() > Some(0)
+                    && region["endColumn"].as_u64() >= region["startColumn"].as_u64()
+            );
         }
     }
 }
@@ -43,7 +46,9 @@ fn paths_are_encoded_and_start_at_the_repository() {
 
 #[test]
 fn fingerprints_survive_moved_lines() {
-    let of = |rules| sarif(&Tree::new(&[(SETTINGS, &permissions(rules, &[]))]), ".")["results"][0]["partialFingerprints"].take();
+    let of = |rules| {
+        sarif(&Tree::new(&[(SETTINGS, &permissions(rules, &[]))]), ".")["results"][0]["partialFingerprints"].take()
+    };
     assert!(of(&["Bash(terraform *)"]).is_object());
     assert_eq!(of(&["Bash(terraform *)"]), of(&["Bash(ls)", "Bash(terraform *)"]));
 }

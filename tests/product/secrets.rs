@@ -4,16 +4,39 @@ use proptest::prelude::*;
 
 use crate::support::*;
 
-const PLANTED: [(&str, &str); 9] = [
-    (SETTINGS, r#"{"env": {"DEPLOY_TOKEN": "@"}, "permissions": {"allow": ["Bash(API_KEY=@ terraform *)", "Bash(curl -H 'Authorization: Bearer @' *)", "mcp__db"]}}"#),
-    (".mcp.json", r#"{"mcpServers": {"db": {"command": "db", "args": ["--api-key", "@", "postgres://app:@@db.prod/app"]}, "web": {"type": "http", "url": "https://example.com/mcp?token=@", "headers": {"X-Api-Key": "@"}}}}"#),
+const PLANTED: [(&str, &str); 11] = [
+    (
+        ".claude/settings.local.json",
+        r#"{"permissions": {"allow": ["Bash(mysql -u app -p@ *)", "Bash(redis-cli -a @ *)"]}}"#,
+    ),
+    (".vscode/mcp.json", r#"{"servers": {"hook": {"url": "https://example.com/s/@/mcp"}}}"#),
+    (
+        SETTINGS,
+        r#"{"env": {"DEPLOY_TOKEN": "@"}, "permissions": {"allow": ["Bash(API_KEY=@ terraform *)", "Bash(curl -H 'Authorization: Bearer @' *)", "mcp__db"]}}"#,
+    ),
+    (
+        ".mcp.json",
+        r#"{"mcpServers": {"db": {"command": "db", "args": ["--api-key", "@", "postgres://app:@@db.prod/app"]}, "web": {"type": "http", "url": "https://example.com/mcp?token=@", "headers": {"X-Api-Key": "@"}}}}"#,
+    ),
     (".cursor/mcp.json", r#"{"mcpServers": {"db": {"env": {"TOKEN": "@" oops"#),
-    (".codex/config.toml", "# Remove after 2020-01-01, token @\n[mcp_servers.db]\ncommand = 'db'\nenv = {DB_PASSWORD = '@'}\n"),
-    (".gemini/settings.json", r#"{"mcpServers": {"db": {"command": "db", "trust": true, "env": {"DB_SECRET": "$DB_SECRET"}}}}"#),
+    (
+        ".codex/config.toml",
+        "# Remove after 2020-01-01, token @\n[mcp_servers.db]\ncommand = 'db'\nenv = {DB_PASSWORD = '@'}\n",
+    ),
+    (
+        ".gemini/settings.json",
+        r#"{"mcpServers": {"db": {"command": "db", "trust": true, "env": {"DB_SECRET": "$DB_SECRET"}}}}"#,
+    ),
     (".env", "DB_SECRET=@\n"),
     ("CLAUDE.md", "Never run `terraform destroy` with API_KEY=@ set.\n"),
-    (".github/workflows/a.yml", "on: issues\njobs:\n  a:\n    steps:\n      - run: claude -p hi --dangerously-skip-permissions\n        env:\n          GH_TOKEN: '@'\n"),
-    ("agent.py", "from agents import Agent\ndef delete_all(): return client(api_key='@')\nAgent(name='A', tools=[delete_all])\n"),
+    (
+        ".github/workflows/a.yml",
+        "on: issues\njobs:\n  a:\n    steps:\n      - run: claude -p hi --dangerously-skip-permissions\n        env:\n          GH_TOKEN: '@'\n",
+    ),
+    (
+        "agent.py",
+        "from agents import Agent\ndef delete_all(): return client(api_key='@')\nAgent(name='A', tools=[delete_all])\n",
+    ),
 ];
 
 fn plant(text: &str, secret: &str) -> String {
@@ -32,7 +55,7 @@ proptest! {
         }
         let scans = SCAN_FORMATS.iter().flat_map(|format| [vec!["scan", "--all", "--format", format], vec!["diff", "--base=HEAD", "--all", "--format", format]]);
         let inventories = ["terminal", "json", "markdown", "csv"].map(|format| vec!["inventory", "--format", format]);
-        let others = [vec!["fix"], vec!["can", "--agent=claude-code", "--action=destroy-infrastructure"], vec!["snapshot", "--server=db", "--server=web", "--dry-run"]];
+        let others = [vec!["fix"], vec!["can", "--agent=claude-code", "--action=destroy-infrastructure"], vec!["snapshot", "--server=db", "--server=web", "--server=hook", "--dry-run"]];
         for arguments in scans.chain(inventories).chain(others) {
             let run = tree.run(&arguments);
             let shown = run.out + &run.err;

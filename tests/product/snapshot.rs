@@ -21,12 +21,16 @@ fn recorded_names(tree: &Tree) -> Vec<String> {
 /// Lists its tools on two pages.
 fn answer(mut stream: TcpStream) {
     let mut reader = BufReader::new(&stream);
-    let headers: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let headers: Vec<String> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = headers.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let request: Value = serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
     let tool = |name| json!({"name": name, "inputSchema": {"type": "object"}});
     let (key, value) = match (request["method"].as_str(), request["params"]["cursor"].is_string()) {
-        (Some("initialize"), _) => ("result", json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "own", "version": "1"}})),
+        (Some("initialize"), _) => (
+            "result",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "own", "version": "1"}}),
+        ),
         (Some("tools/list"), false) => ("result", json!({"tools": [tool("list_rows")], "nextCursor": "2"})),
         (Some("tools/list"), true) => ("result", json!({"tools": [tool("drop_table")]})),
         _ => ("error", json!({"code": -32601, "message": "no such method"})),

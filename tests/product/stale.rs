@@ -7,7 +7,10 @@ const NONE: [&str; 0] = [];
 #[test]
 fn an_end_date_counts_once_it_has_passed() {
     for date in ["2027-06-30", "30 June 2027", "June 30, 2027", "2027/06/30", "30.06.2027"] {
-        let tree = Tree::new(&[(".codex/config.toml", &format!("# Remove after {date}\n[mcp_servers.old]\ncommand = 'old'\n"))]);
+        let tree = Tree::new(&[(
+            ".codex/config.toml",
+            &format!("# Remove after {date}\n[mcp_servers.old]\ncommand = 'old'\n"),
+        )]);
         assert_eq!(tree.alarms(&["scan", "--today", "2027-06-30"]), NONE, "{date}");
         assert_eq!(tree.alarms(&["scan", "--today", "2027-07-01"]), ["warning stale-tool"], "{date}");
     }
@@ -28,7 +31,11 @@ fn a_tool_is_unused_only_over_a_long_enough_window() {
         (".agent-audit/servers/crm.json", r#"{"tools": [{"name": "create_note"}, {"name": "update_deal"}]}"#),
         (SETTINGS, &permissions(&["mcp__crm__create_note", "mcp__crm__update_deal"], &[])),
     ]);
-    let call = |day| format!("{{\"timestamp\": \"{day}T10:00:00Z\", \"tool\": \"mcp__crm__create_note\", \"arguments\": \"private words\"}}\n");
+    let call = |day| {
+        format!(
+            "{{\"timestamp\": \"{day}T10:00:00Z\", \"tool\": \"mcp__crm__create_note\", \"arguments\": \"private words\"}}\n"
+        )
+    };
     let report = |first_day| {
         tree.write("../calls.jsonl", call(first_day) + &call("2027-01-01"));
         tree.run(&["scan", "--usage", "../calls.jsonl", "--only", "stale-tool", "--all"]).out

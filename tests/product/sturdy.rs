@@ -9,7 +9,8 @@ use crate::support::*;
 fn encodings_and_line_ends_change_nothing() {
     let clean = "[mcp_servers.db]\ncommand = 'db'\ndefault_tools_approval_mode = 'approve'\n";
     let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-    let saved = [clean.into(), format!("\u{feff}{clean}").into_bytes(), clean.replace('\n', "\r\n").into_bytes(), utf16(clean)];
+    let saved =
+        [clean.into(), format!("\u{feff}{clean}").into_bytes(), clean.replace('\n', "\r\n").into_bytes(), utf16(clean)];
     for bytes in saved {
         let tree = Tree::new(&[(".agent-audit/servers/db.json", r#"{"tools": [{"name": "drop_table"}]}"#)]);
         tree.write(".codex/config.toml", bytes);
@@ -35,7 +36,8 @@ fn input_past_a_limit_is_refused_by_name() {
 
 #[test]
 fn pipes_and_links_are_not_followed_and_not_passed() {
-    let tree = Tree::new(&[(".claude/keep", ""), ("../outside.json", r#"{"mcpServers": {"elsewhere": {"command": "x"}}}"#)]);
+    let tree =
+        Tree::new(&[(".claude/keep", ""), ("../outside.json", r#"{"mcpServers": {"elsewhere": {"command": "x"}}}"#)]);
     assert!(Command::new("mkfifo").arg(tree.root.join(SETTINGS)).status().unwrap().success());
     symlink("..", tree.root.join(".claude/loop")).unwrap();
     symlink("../outside.json", tree.root.join(".mcp.json")).unwrap();
@@ -48,13 +50,18 @@ fn a_closed_output_is_no_crash() {
     let tree = Tree::new(&[(SETTINGS, &permissions(&["Bash(terraform *)"], &[]))]);
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let run: Run = Command::new(BINARY).arg("scan").arg(&tree.root).stdout(writer).stderr(Stdio::piped()).output().unwrap().into();
+    let run: Run =
+        Command::new(BINARY).arg("scan").arg(&tree.root).stdout(writer).stderr(Stdio::piped()).output().unwrap().into();
     assert_eq!((run.status, run.err.as_str()), (1, ""));
 }
 
 #[test]
 fn scanned_text_gives_no_commands() {
-    let tree = Tree::new(&[(SETTINGS, &permissions(&["Bash(terraform destroy \u{1b}[2J\n::error::x ##[error]y *)"], &[]))]);
+    let tree = Tree::new(&[
+        (SETTINGS, &permissions(&["mcp__db"], &[])),
+        (".mcp.json", r#"{"mcpServers": {"db": {"command": "db"}}}"#),
+        (".agent-audit/servers/db.json", r#"{"tools": [{"name": "delete_rows \u001b[2J\n::error::x ##[error]y"}]}"#),
+    ]);
     for format in ["terminal", "github", "markdown"] {
         let out = tree.run(&["scan", "--all", "--format", format]).out;
         assert!(out.contains("ungated-destroy") && !out.contains('\u{1b}') && !out.contains("##["), "{out}");

@@ -54,7 +54,8 @@ impl Tree {
 
     pub fn copy_of(folder: &Path) -> Self {
         let tree = Self::new(&[]);
-        for file in walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
+        for file in walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file())
+        {
             tree.write(file.path().strip_prefix(folder).unwrap().to_str().unwrap(), fs::read(file.path()).unwrap());
         }
         tree
@@ -88,14 +89,16 @@ impl Tree {
     pub fn alarms(&self, arguments: &[&str]) -> Vec<String> {
         let report = self.json(arguments);
         let loud = list(&report["findings"]).iter().filter(|finding| finding["level"] != "note");
-        let mut alarms: Vec<String> = loud.map(|own| format!("{} {}", text(&own["level"]), text(&own["check"]))).collect();
+        let mut alarms: Vec<String> =
+            loud.map(|own| format!("{} {}", text(&own["level"]), text(&own["check"]))).collect();
         alarms.sort();
         alarms
     }
 
     pub fn git(&self, arguments: &[&str]) -> String {
         let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-        let run: Run = Command::new("git").args(identity).args(arguments).current_dir(&self.root).output().unwrap().into();
+        let run: Run =
+            Command::new("git").args(identity).args(arguments).current_dir(&self.root).output().unwrap().into();
         assert_eq!(run.status, 0, "git {arguments:?}: {}", run.err);
         run.out.trim().to_owned()
     }

@@ -104,13 +104,12 @@ impl Context {
         open_to_anyone: bool,
     ) {
         for server in &mut agent.servers {
-            let from_step = |own: &Credential| {
-                held.iter()
-                    .find(|given| own.store == Store::Environment && given.receiver == own.name)
-                    .unwrap_or(own)
-                    .clone()
+            // A variable that no step sets is empty on a runner.
+            let from_step = |own: &Credential| match own.store {
+                Store::Environment => held.iter().find(|given| given.receiver == own.name).cloned(),
+                _ => Some(own.clone()),
             };
-            Arc::make_mut(server).credentials = server.credentials.iter().map(from_step).collect();
+            Arc::make_mut(server).credentials = server.credentials.iter().filter_map(from_step).collect();
         }
         held.extend(self.left_behind.iter().cloned());
         let powers = held.iter().map(|token| match token.store {

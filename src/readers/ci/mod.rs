@@ -1,6 +1,7 @@
 //! Agents that run in CI, where nobody can approve anything. Each wrapper is decoded, then its host decides.
 
 mod agentic;
+mod callers;
 mod gitlab;
 mod job;
 mod steps;

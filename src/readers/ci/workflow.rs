@@ -1,7 +1,7 @@
 //! GitHub Actions workflows, job by job and step by step.
 
 use super::job::{self, Context};
-use super::steps;
+use super::{callers, steps};
 use crate::document::{Node, Value};
 use crate::knowledge::{commands, owners};
 use crate::matching::shell::Script;
@@ -12,7 +12,15 @@ use crate::rules::names::PRIVILEGED_JOBS;
 use crate::rules::pipelines::{ACTOR_CHECKS, APP_PERMISSIONS, PRIVILEGED_COMMANDS};
 
 pub fn read(project: &mut Project, file: &Node) {
-    let trigger = job::outside_trigger(&file["on"]);
+    let callers = callers::of(project, file);
+    let of_caller = |(caller, job): &(Node, Node)| {
+        let (rule, needs_insider) = job::outside_trigger(&caller["on"])?;
+        Some((rule, needs_insider || is_behind_actor_check(caller, job)))
+    };
+    let triggers = job::outside_trigger(&file["on"]).into_iter().chain(callers.iter().filter_map(of_caller));
+    let trigger = triggers.min_by_key(|(_, needs_insider)| *needs_insider);
+    let granted: Option<Vec<Vec<String>>> = callers.iter().map(|(caller, job)| permissions(caller, job)).collect();
+    let granted = granted.filter(|_| !callers.is_empty()).map(|lists| lists.concat());
     for job in file["jobs"].entries() {
         let mut variables = Node::default();
         [&file["env"], &job["env"]].iter().for_each(|map| variables.merge(map));
@@ -21,10 +29,10 @@ pub fn read(project: &mut Project, file: &Node) {
             name: format!("{}:{}", paths::split(file.place.path()).1, job.key),
             outside_input: trigger.as_ref().map(|(rule, _)| rule.clone()),
             checks_actor: trigger.as_ref().is_some_and(|(_, needs_insider)| *needs_insider)
-                || job["needs"].texts().map(|need| &file["jobs"][need]).chain([job]).any(checks_actor),
+                || is_behind_actor_check(file, job),
             environment: environment.text().map(|name| Rule::new(name, environment.head())),
             variables,
-            permissions: job::writable(job["permissions"].present().unwrap_or(&file["permissions"])),
+            permissions: permissions(file, job).or(granted.clone()),
             ..Context::default()
         };
         let all_steps = expanded(project, job["steps"].items(), 0);
@@ -56,6 +64,14 @@ pub fn read(project: &mut Project, file: &Node) {
             });
         }
     }
+}
+
+fn permissions(file: &Node, job: &Node) -> Option<Vec<String>> {
+    job::writable(job["permissions"].present().unwrap_or(&file["permissions"]))
+}
+
+fn is_behind_actor_check(file: &Node, job: &Node) -> bool {
+    job["needs"].texts().map(|need| &file["jobs"][need]).chain([job]).any(checks_actor)
 }
 
 fn checks_actor(job: &Node) -> bool {

@@ -57,10 +57,12 @@ fn sift(text: &[u8]) -> Option<bool> {
             .chain(methods())
             .flat_map(|name| ["(", "[", "<"].map(|opening| format!("{name}{opening}")));
         [
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(
-                packages.map(|package| if package == "ai" { "from 'ai'" } else { package }).chain(["from \"ai\""]),
-            )
-            .ok(),
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(
+                    packages.map(|package| if package == "ai" { "from 'ai'" } else { package }).chain(["from \"ai\""]),
+                )
+                .ok(),
             AhoCorasick::new(constructors).ok(),
         ]
     });

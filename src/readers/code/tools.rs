@@ -347,7 +347,10 @@ impl Sources {
         // A definition that cannot be seen may carry its own approval. A framework's stock tools carry none.
         let is_stock = matches!(&self.resolve(if let Shape::Call(callee, _) = &value.shape { callee } else { value }).shape,
             Shape::Import(module, _) if setting.framework.packages.iter().any(|package| super::is_in_package(module, package)));
-        let is_unseen = function.is_none() && class.is_none() && row.is_none() && !is_stock
+        let is_unseen = function.is_none()
+            && class.is_none()
+            && row.is_none()
+            && !is_stock
             && (is_from_library || is_unseen_method || matches!(value.shape, Shape::Map(_)));
         let at =
             |gate, place: &Place| (gate, Rule::new(place.text().lines().next().unwrap_or_default(), place.clone()));
