@@ -57,7 +57,9 @@ fn literal(key: &str, value: &Value, phrases: Option<&Table>) -> Outcome<String>
                 entries(items, phrases).ok_or(format!("`{key}` must hold one-line strings and known lists"))?;
             let words = format!("Words({:?})", entries.join("\n"));
             if phrases.is_some() {
-                format!("Phrases {{ words: {words}, hashes: &{:?} }}", hashes(&entries))
+                let hashes = hashes(&entries);
+let mask = hashes.iter().fold(0, |mask, hash| mask | phrase_hash::bit(*hash));
+format!("Phrases {{ words: {words}, hashes: &{hashes:?}, mask: {mask} }}")
             } else {
                 words
             }

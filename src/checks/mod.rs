@@ -20,6 +20,7 @@ mod unmet_expectation;
 mod unpinned_server;
 mod witness;
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -79,15 +80,13 @@ pub fn run(scene: &Scene) -> (Vec<Finding>, usize) {
     });
     let all = of_agents.into_iter().flatten().chain(ON_THE_REPOSITORY.iter().flat_map(|check| check(scene)));
     let (mut findings, accepted) = acceptance::apply(one_for_each_cause(all.collect()), scene);
-    sort(&mut findings);
+    findings.sort_by(worst_first);
     (findings, accepted)
 }
 
-pub fn sort(findings: &mut [Finding]) {
-    findings.sort_by(|left, right| {
-        let worst = |finding: &Finding| std::cmp::Reverse((finding.level, finding.exposure));
-        (worst(left), left.place().key(), left.identity()).cmp(&(worst(right), right.place().key(), right.identity()))
-    });
+pub fn worst_first(left: &Finding, right: &Finding) -> Ordering {
+    let by_weight = (right.level, right.exposure).cmp(&(left.level, left.exposure));
+    by_weight.then_with(|| (left.place().key(), left.identity()).cmp(&(right.place().key(), right.identity())))
 }
 
 fn for_agent(mut finding: Finding, reach: &Reach) -> Finding {

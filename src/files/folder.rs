@@ -1,7 +1,7 @@
 //! A folder on disk.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File, FileType};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -55,8 +55,18 @@ impl Folder {
     pub(super) fn walk(root: PathBuf, scopes: Vec<String>) -> (Self, Listing) {
         let mut folder = Self { follows_any_link: false, ..Self::home(root) };
         let mut listing = Listing { scopes: scopes.clone(), ..Listing::default() };
-        for scope in &scopes {
-            folder.descend(scope, false, &mut listing);
+        // Each folder with whether a link leads to it. One level is listed at a time, in parallel if it is wide.
+        let mut level: Vec<(String, bool)> = scopes.into_iter().map(|scope| (scope, false)).collect();
+        while !level.is_empty() {
+            let listed = crate::parallel::map(&level, 48, |(path, _)| folder.entries(path));
+            let mut next = Vec::new();
+            for ((path, behind_link), entries) in level.into_iter().zip(listed) {
+                match entries {
+                    Ok(entries) => next.extend(entries.into_iter().filter_map(|entry| folder.record(entry, behind_link, &mut listing))),
+                    Err(error) => listing.unread_folders.push((path, Unread::System(error.kind().to_string()))),
+                }
+            }
+            level = next;
         }
         listing.sort();
         (folder, listing)
@@ -73,40 +83,27 @@ impl Folder {
         files.filter_map(|entry| relative(entry.path(), &self.root)).collect()
     }
 
-    fn descend(&mut self, start: &str, behind_link: bool, listing: &mut Listing) {
-        let mut walk = WalkDir::new(self.root.join(start)).min_depth(1).into_iter();
-        while let Some(step) = walk.next() {
-            let entry = match step {
-                Ok(entry) => entry,
-                Err(error) => {
-                    let path = error.path().and_then(|path| relative(path, &self.root)).unwrap_or_default();
-                    let cause = error.io_error().map_or(io::ErrorKind::Other, io::Error::kind);
-                    listing.unread_folders.push((path, Unread::System(cause.to_string())));
-                    continue;
-                }
-            };
-            let Some(path) = relative(entry.path(), &self.root) else { continue };
-            if entry.file_type().is_dir() {
-                if !listing.enters(&path) {
-                    walk.skip_current_dir();
-                }
-            } else if entry.file_type().is_symlink() && entry.path().is_dir() {
-                // Hosts share skills and rules through linked folders. One level of links cannot loop.
-                let among_agent_files = path.starts_with('.') || path.contains("/.");
-                if among_agent_files && !behind_link && listing.enters(&path) {
-                    match self.resolve(&path) {
-                        Ok(target) if paths::below(&path, &target).is_none() => self.descend(&path, true, listing),
-                        Ok(_) => {}
-                        Err(cause) => listing.unread_folders.push((path, cause)),
-                    }
-                }
-            } else {
-                if entry.file_type().is_file() && !behind_link {
-                    self.plain.insert(path.clone());
-                }
-                listing.paths.push(path);
+    fn entries(&self, folder: &str) -> io::Result<Vec<(String, FileType)>> {
+        let slash = if folder.is_empty() { "" } else { "/" };
+        let describe = |entry: DirEntry| Ok(([folder, slash, &entry.file_name().to_string_lossy()].concat(), entry.file_type()?));
+        fs::read_dir(self.root.join(folder))?.map(|entry| describe(entry?)).collect()
+    }
+
+    /// Lists a file, or gives back a folder that is to be entered.
+    fn record(&mut self, (path, kind): (String, FileType), behind_link: bool, listing: &mut Listing) -> Option<(String, bool)> {
+        if kind.is_dir() {
+            return listing.enters(&path).then_some((path, behind_link));
+        } else if !kind.is_symlink() || !self.root.join(&path).is_dir() {
+            self.plain.extend((kind.is_file() && !behind_link).then(|| path.clone()));
+            listing.paths.push(path);
+        } else if (path.starts_with('.') || path.contains("/.")) && !behind_link && listing.enters(&path) {
+            // Hosts share skills and rules through linked folders. One level of links cannot loop.
+            match self.resolve(&path) {
+                Ok(target) => return paths::below(&path, &target).is_none().then_some((path, true)),
+                Err(cause) => listing.unread_folders.push((path, cause)),
             }
         }
+        None
     }
 
     /// Where a path leads once links are followed.

@@ -21,13 +21,13 @@ impl Listing {
     pub(super) fn enters(&mut self, folder: &str) -> bool {
         let (parent, name) = paths::split(folder);
         // A skill may well be called `build`.
-        let in_agent_files = parent.split('/').any(|part| layout::AGENT_FOLDERS.has(part));
+        let in_agent_files = || parent.split('/').any(|part| layout::AGENT_FOLDERS.has(part));
         if name == ".git" {
             false
-        } else if layout::DEPENDENCIES.has(name) || (layout::BUILD_OUTPUT.has(name) && !in_agent_files) {
+        } else if layout::DEPENDENCIES.has(name) || (layout::BUILD_OUTPUT.has(name) && !in_agent_files()) {
             self.dependency_folders += 1;
             false
-        } else if layout::FIXTURES.has(name) && !in_agent_files {
+        } else if layout::FIXTURES.has(name) && !in_agent_files() {
             self.fixture_folders += 1;
             false
         } else {

@@ -46,11 +46,11 @@ pub fn login_in(command: &str) -> Option<(&'static Provider, &'static str)> {
 
 /// The provider whose saved login a path holds, and where that is.
 pub fn store_in(path: &str) -> Option<(&'static Provider, &'static str)> {
-    let path = path.replace('\\', "/");
+    // Every store is a hidden file or folder.
+    let path = path.contains('.').then(|| path.replace('\\', "/")).filter(|path| path.contains("/."))?;
     let holds = |store: &&str| {
-        path.split([':', ',']).any(|part| {
-            part.trim_end_matches('/').ends_with(&store[1..]) || part.contains(&format!("{}/", &store[1..]))
-        })
+        let name = &store[1..];
+        path.contains(name) && path.split(name).skip(1).any(|rest| rest.is_empty() || rest.starts_with(['/', ':', ',']))
     };
     PROVIDERS.iter().find_map(|provider| Some((provider, provider.stores.iter().find(holds)?)))
 }

@@ -107,8 +107,8 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// The passwords that a command line gives through short options, each with its program.
 pub fn password_arguments(line: &str) -> Vec<(&str, &str)> {
-    let mut words = line
-        .split(|letter: char| letter.is_whitespace() || "\"'`()\\".contains(letter))
+    let line = if line.contains(" -") { line } else { "" };
+    let mut words = line.split(|letter: char| letter.is_whitespace() || "\"'`()\\".contains(letter))
         .filter(|word| !word.is_empty());
     let (mut found, mut taker) = (Vec::new(), None);
     while let Some(word) = words.next() {

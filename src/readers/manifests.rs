@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use crate::document::{self, Node, Syntax};
 use crate::files::Files;
@@ -50,11 +50,12 @@ fn document_text(files: &Files, path: &str) -> Option<Vec<u8>> {
 }
 
 fn sort_of(text: &[u8]) -> Option<Sort> {
-    static SIGNS: LazyLock<[Vec<Finder>; 2]> = LazyLock::new(|| {
-        [layout::AGENT_SIGNS, layout::MANIFEST_SIGNS].map(|signs| signs.iter().map(Finder::new).collect())
+    static SIGNS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+        let signs = layout::AGENT_SIGNS.iter().chain(layout::MANIFEST_SIGNS.iter());
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(signs).ok()
     });
-    let shows = |signs: &[Finder]| signs.iter().any(|sign| sign.find(text).is_some());
-    shows(&SIGNS[0]).then_some(Sort::Agents).or_else(|| shows(&SIGNS[1]).then_some(Sort::Manifest))
+    let first = SIGNS.as_ref()?.find_iter(text).map(|found| found.pattern().as_usize()).min()?;
+    Some(if first < layout::AGENT_SIGNS.iter().count() { Sort::Agents } else { Sort::Manifest })
 }
 
 fn manifest(files: &Files, path: &str) -> Option<Manifest> {

@@ -125,18 +125,21 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
         start..start + part.len()
     };
     let is_literal = |value: &&str| references::find(value).is_empty() && !value.starts_with('[');
-    let has_option = text.contains(" -");
-    let passwords = has_option.then(|| secrets::password_arguments(text)).into_iter().flatten();
+    let passwords = secrets::password_arguments(text).into_iter();
     let mut found: Vec<_> = passwords.map(|(_, password)| range_of(password)).collect();
     let mut previous = "";
     for word in text
         .split(|letter: char| letter.is_whitespace() || "\"'`,()&?\\".contains(letter))
         .filter(|word| word.len() > 1)
     {
+        let before = std::mem::replace(&mut previous, word);
+        if !word.bytes().any(|byte| byte.is_ascii_digit() || byte == b'=' || byte == b'@') {
+            continue;
+        }
         let (name, value) = word
             .split_once('=')
             .filter(|(name, value)| !name.contains('/') && !value.is_empty() && *value != "=")
-            .unwrap_or((previous, word));
+            .unwrap_or((before, word));
         let address = word.find("://").and_then(|at| {
             Url::parse(
                 &word[word[..at]
@@ -162,7 +165,6 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
                     .then(|| range_of(value)),
             );
         }
-        previous = word;
-    }
+}
     found
 }

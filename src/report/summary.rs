@@ -21,7 +21,8 @@ pub fn of_agents(audit: &Audit, redactor: &Redactor) -> Vec<AgentSummary> {
             can_destroy,
         })
     };
-    audit.agents.iter().filter(|reach| !reach.agent.only_narrows()).filter_map(|reach| of_agent(reach)).collect()
+    let widening: Vec<&Reach> = audit.agents.iter().map(AsRef::as_ref).filter(|reach| !reach.agent.only_narrows()).collect();
+crate::parallel::map(&widening, 16, |reach| of_agent(reach)).into_iter().flatten().collect()
 }
 
 /// The worst that an agent does with nobody asked, and whether that destroys anything.

@@ -106,8 +106,8 @@ pub struct Skipped {
 
 impl Report {
     pub fn new(audits: &[Audit], redactor: &Redactor, has_user_settings: bool) -> Self {
-        let mut findings: Vec<Finding> = audits.iter().flat_map(|audit| audit.findings.iter().cloned()).collect();
-        crate::checks::sort(&mut findings);
+        let mut findings: Vec<&Finding> = audits.iter().flat_map(|audit| &audit.findings).collect();
+        findings.sort_by(|left, right| crate::checks::worst_first(left, right));
         let gaps = audits.iter().flat_map(summary::gaps);
         let not_seen: Vec<Unseen> = gaps
             .map(|gap| Unseen {

@@ -8,11 +8,20 @@ pub fn extend(mut hash: u64, text: &str) -> u64 {
     let mut after_letter = false;
     for byte in text.bytes() {
         if byte != b' ' && !(byte == b'-' && after_letter) {
-            hash = (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0000_01b3);
+            hash = step(hash, byte);
         }
         after_letter = byte.is_ascii_alphanumeric();
     }
     hash
+}
+
+pub fn step(hash: u64, byte: u8) -> u64 {
+    (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0000_01b3)
+}
+
+/// A hash's bit in the mask that rules most words out of a list.
+pub fn bit(hash: u64) -> u128 {
+    1 << ((hash >> 24) % 128)
 }
 
 /// How a table stores a whole phrase.

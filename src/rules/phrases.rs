@@ -7,6 +7,7 @@ pub struct Phrases {
     pub words: Words,
     /// Sorted.
     pub hashes: &'static [u64],
+ pub mask: u128,
 }
 
 impl Phrases {
@@ -19,7 +20,11 @@ impl Phrases {
     }
 
     /// Whether a phrase ends here, and whether a longer one goes on.
-    pub fn look_up(self, hash: u64) -> (bool, bool) {
+    #[inline]
+pub fn look_up(self, hash: u64) -> (bool, bool) {
+        if self.mask & phrase_hash::bit(hash) == 0 {
+            return (false, false);
+        }
         let opening = phrase_hash::opening(hash);
         let found = &self.hashes[self.hashes.partition_point(|&known| known < opening)..];
         let goes_on = found.first() == Some(&opening);

@@ -18,7 +18,7 @@ impl Blank for Words {
 }
 
 impl Blank for Phrases {
-    const BLANK: Self = Phrases { words: Words::BLANK, hashes: &[] };
+    const BLANK: Self = Phrases { words: Words::BLANK, hashes: &[], mask: 0 };
 }
 
 impl<T> Blank for Many<T> {

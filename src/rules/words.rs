@@ -6,7 +6,13 @@ pub struct Words(pub &'static str);
 
 impl Words {
     pub fn iter(self) -> impl Iterator<Item = &'static str> + Clone {
-        self.0.split_terminator('\n')
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let length = rest.bytes().position(|byte| byte == b'\n').unwrap_or(rest.len());
+            let entry = (!rest.is_empty()).then(|| &rest[..length]);
+            rest = rest.get(length + 1..).unwrap_or_default();
+            entry
+        })
     }
 
     pub fn is_empty(self) -> bool {
@@ -18,10 +24,15 @@ impl Words {
     }
 
     pub fn has(self, word: &str) -> bool {
-        let (all, word) = (self.0.as_bytes(), word.as_bytes());
-        let Some(&first) = word.first() else { return false };
-        let stands_at = |at: usize| all[at..].starts_with(word) && all.get(at + word.len()).is_none_or(|&b| b == b'\n');
-        memchr::memchr_iter(first, all).any(|at| (at == 0 || all[at - 1] == b'\n') && stands_at(at))
+        self.after(word).any(|rest| rest.is_empty() || rest.starts_with('\n'))
+    }
+
+    /// What follows `start` in the list, for each entry that begins with it.
+    fn after(self, start: &str) -> impl Iterator<Item = &'static str> {
+        let all = self.0.as_bytes();
+        // No entry holds a zero byte, so an empty start finds nothing.
+        let starts = memchr::memchr_iter(start.bytes().next().unwrap_or(0), all).filter(move |&at| at == 0 || all[at - 1] == b'\n');
+        starts.filter_map(move |at| self.0[at..].strip_prefix(start))
     }
 
     pub fn has_any<S: AsRef<str>>(self, words: &[S]) -> bool {
@@ -35,11 +46,12 @@ impl Words {
 
     /// For entries written `key = value`: the value of `key`.
     pub fn value_of(self, key: &str) -> Option<&'static str> {
-        self.pairs().find_map(|(name, value)| (name == key).then_some(value))
+        self.after(key).find_map(|rest| Some(Self(rest.strip_prefix(" = ")?).first()))
     }
 
     pub fn pairs(self) -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
-        self.iter().filter_map(|entry| entry.split_once(" = "))
+        let is_mark = |window: &[u8]| window == b" = ";
+        self.iter().filter_map(move |entry| entry.as_bytes().windows(3).position(is_mark).map(|at| (&entry[..at], &entry[at + 3..])))
     }
 }
 

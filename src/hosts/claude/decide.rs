@@ -91,7 +91,9 @@ impl Judge<'_> {
                     .unwrap_or_else(|| self.by_mode())
             }
             Call::Tool { server, name, hints } => {
-                let matches = |permission: &Permission| permission.matches_tool(server, name);
+                let prefix = ["mcp__", &words::tool_safe(server)].concat();
+let full_name = [&prefix, "__", &words::tool_safe(name)].concat();
+let matches = |permission: &Permission| permission.matches_tool(&prefix, &full_name);
                 let asks = || {
                     hints
                         .is_some_and(|hints| hints.needs_person)

@@ -2,7 +2,7 @@
 
 use crate::hosts::call_syntax;
 use crate::matching::paths::{self, Folders};
-use crate::matching::{glob, url, words};
+use crate::matching::{glob, url};
 use crate::model::{Gate, Kind, Rule, Target};
 use crate::rules::claude_code::RUNNERS;
 
@@ -72,9 +72,9 @@ impl Permission {
         self.tool == "Bash" && self.specifier.as_deref().is_none_or(is_runner)
     }
 
-    pub fn matches_tool(&self, server: &str, name: &str) -> bool {
-        let server = format!("mcp__{}", words::tool_safe(server));
-        self.tool == server || self.covers(&format!("{server}__{}", words::tool_safe(name)))
+    /// Both are full names, such as `mcp__db` and `mcp__db__query`.
+    pub fn matches_tool(&self, server: &str, tool: &str) -> bool {
+        self.tool == server || self.covers(tool)
     }
 
     pub fn matches_host(&self, host: &str) -> bool {

@@ -6,6 +6,8 @@ mod tokens;
 mod topics;
 mod verbs;
 
+use std::cell::OnceCell;
+
 use cues::Standing;
 use tokens::{Sort, Token, has, split, tokenise};
 
@@ -28,16 +30,17 @@ pub fn claims_read_only(text: &str) -> bool {
 
 fn read(file: &Place) -> Vec<Policy> {
     let mut policies = Vec::new();
-    let mut section: (&str, Vec<Token>, Option<Standing>) = Default::default();
+    let (mut heading, mut title, mut standing) = ("", OnceCell::new(), None);
     markdown::each_block(file.text(), |block| {
-        if !std::ptr::eq(block.heading, section.0) {
-            let title = tokenise(block.heading);
-            let standing = prefilter::may_head_a_list(block.heading).then(|| Standing::of_heading(&title)).flatten();
-            section = (block.heading, title, standing);
+        if !std::ptr::eq(block.heading, heading) {
+            (heading, title) = (block.heading, OnceCell::new());
+            let may_head = prefilter::may_head_a_list(heading);
+            standing = may_head.then(|| Standing::of_heading(title.get_or_init(|| tokenise(heading)))).flatten();
         }
-        let under_foreign_cue = || !block.heading.is_ascii() && has(&section.1, lexicon::FOREIGN_FORBID);
-        if section.2.is_some() || prefilter::may_hold_policy(block.text) || under_foreign_cue() {
-            read_block(&block, &section.1, section.2.clone(), file, &mut policies);
+        let title = || title.get_or_init(|| tokenise(heading));
+        let under_foreign_cue = || !heading.is_ascii() && has(title(), lexicon::FOREIGN_FORBID);
+        if standing.is_some() || prefilter::may_hold_policy(block.text) || under_foreign_cue() {
+            read_block(&block, title(), standing.clone(), file, &mut policies);
         }
     });
     policies

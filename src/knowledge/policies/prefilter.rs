@@ -18,8 +18,11 @@ const LABEL: u8 = 32;
 
 const SLOTS: usize = 1 << 12;
 
-/// Open addressing by hash, with the roles of each phrase and of each start of one.
-static ROLES: LazyLock<Vec<(u64, u8)>> = LazyLock::new(|| {
+/// A hash, the roles of the phrases that end with it, and those of the ones that go on.
+type Slot = (u64, u8, u8);
+
+/// Open addressing by hash.
+static ROLES: LazyLock<Vec<Slot>> = LazyLock::new(|| {
     use lexicon::*;
     let strong =
         [FORBID_CUES, PASSIVE_CUES, TRAILING_CUES, FROZEN_CUES, READ_ONLY_CUES, KEEP_OUT_CUES, UNTOUCHED_WORDS];
@@ -32,27 +35,29 @@ static ROLES: LazyLock<Vec<(u64, u8)>> = LazyLock::new(|| {
         (&[ADDRESSEES, FILLERS, EDIT_VERBS], BEFORE_OPENER),
         (&[FORBID_HEADINGS, APPROVAL_HEADINGS], LABEL),
     ];
-    let mut table = vec![(0, 0); SLOTS];
+    let mut table = vec![(0, 0, 0); SLOTS];
     for (lists, role) in lists {
         for &hash in lists.iter().flat_map(|list| list.hashes) {
             let slot = slot_of(&table, hash);
-            table[slot] = (hash, table[slot].1 | role);
+            let (known, ending, going_on) = &mut table[slot];
+            *known = phrase_hash::whole(hash);
+            *(if *known == hash { ending } else { going_on }) |= role;
         }
     }
     table
 });
 
-fn slot_of(table: &[(u64, u8)], hash: u64) -> usize {
+fn slot_of(table: &[Slot], hash: u64) -> usize {
     let mut slot = (hash >> 20) as usize % SLOTS;
-    while table[slot].0 != hash && table[slot].1 != 0 {
+    while table[slot].0 != phrase_hash::whole(hash) && table[slot].0 != 0 {
         slot = (slot + 1) % SLOTS;
     }
     slot
 }
 
-/// The roles of the phrases that end here, and of those that go on.
-fn roles(table: &[(u64, u8)], hash: u64) -> (u8, u8) {
-    (table[slot_of(table, phrase_hash::whole(hash))].1, table[slot_of(table, phrase_hash::opening(hash))].1)
+fn roles(table: &[Slot], hash: u64) -> (u8, u8) {
+    let (_, ending, going_on) = table[slot_of(table, hash)];
+    (ending, going_on)
 }
 
 pub fn may_start_cue(word: u64) -> bool {
@@ -82,26 +87,28 @@ fn scan(text: &str) -> u8 {
             at += if bytes[at..].starts_with(b"\\n") { 2 } else { 1 };
             continue;
         }
-        let mut length = bytes[at..].iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'\'').count();
-        if bytes.get(at + length).is_some_and(|next| !next.is_ascii()) {
-            let in_word = |letter: char| !is_wide(letter) && (letter.is_alphabetic() || "'’".contains(letter));
-            let rest = &text[at..];
-            length = rest.find(|letter| !in_word(letter)).unwrap_or(rest.len());
-            length = length.max(rest.chars().next().map_or(1, char::len_utf8));
+        // Nearly every word is plain ASCII, and is hashed as it is measured.
+        let (start, mut own) = (at, phrase_hash::START);
+        while let Some(&byte) = bytes.get(at).filter(|byte| byte.is_ascii_alphabetic() || **byte == b'\'') {
+            (own, at) = (phrase_hash::step(own, byte), at + 1);
         }
-        let word = &text[at..at + length];
-        at += length;
-        let (earlier, earlier_count) = (pending, std::mem::take(&mut count));
-        let mut found = 0;
-        for start in earlier[..earlier_count].iter().copied().chain([phrase_hash::START]) {
-            let hash = continued(start, word);
+        if bytes.get(at).is_some_and(|next| !next.is_ascii()) {
+            let in_word = |letter: char| !is_wide(letter) && (letter.is_alphabetic() || "'’".contains(letter));
+            let rest = &text[start..];
+            let length = rest.find(|letter| !in_word(letter)).unwrap_or(rest.len());
+            at = start + length.max(rest.chars().next().map_or(1, char::len_utf8));
+            own = continued(phrase_hash::START, &text[start..at]);
+        }
+        let (mut found, mut kept) = (0, 0);
+        for index in 0..=count {
+            let hash = if index < count { continued(pending[index], &text[start..at]) } else { own };
             let (ending, going_on) = roles(table, hash);
             found |= ending;
-            if going_on != 0 && count < pending.len() {
-                pending[count] = hash;
-                count += 1;
+            if going_on != 0 && kept < pending.len() {
+                (pending[kept], kept) = (hash, kept + 1);
             }
         }
+        count = kept;
         seen |= if opens_clause { found } else { found & !OPENER };
         opens_clause = found & BEFORE_OPENER != 0 || !first.is_ascii();
     }

@@ -33,6 +33,7 @@ impl Sources {
 
     fn framework_of(&self, call: &Expr) -> Option<&'static Framework> {
         let Shape::Call(callee, _) = &call.shape else { return None };
+        let last_name = call.last_name();
         let imports = |framework: &&Framework| {
             framework.packages.iter().any(|package| call.place.source.text.contains(package))
                 || call.dotted().contains("bind")
@@ -40,22 +41,17 @@ impl Sources {
         let by_method = || {
             FRAMEWORKS
                 .iter()
-                .filter(|framework| matches!(callee.shape, Shape::Member(..)) && call.is_named(framework.methods))
+                .filter(|framework| matches!(callee.shape, Shape::Member(..)) && framework.methods.0.contains(last_name) && call.is_named(framework.methods))
                 .find(imports)
         };
         // Resolving a name can mean parsing another file, so only a likely one is followed.
-        let first = call
-            .dotted()
-            .split('.')
-            .next()
-            .map(|name| self.bindings(name, &call.place))
-            .and_then(|mut bound| bound.pop());
+        let first = if let Shape::Name(name) = &callee.shape { self.bindings(name, &call.place).pop() } else { None };
         let is_candidate = |name: &str| {
             FRAMEWORKS.iter().any(|framework| {
                 framework.agents.has(name.rsplit('.').next().unwrap_or_default()) || framework.agents.has(name)
             })
         };
-        if !is_candidate(&call.dotted())
+        if !is_candidate(last_name) && !(last_name == "create" && is_candidate(&call.dotted()))
             && !matches!(first.as_ref().map(|value| &value.shape), Some(Shape::Import(_, name)) if is_candidate(name))
         {
             return by_method();
@@ -108,11 +104,16 @@ impl Sources {
     fn read_agent(&self, project: &mut Project, call: &Expr, framework: &'static Framework) {
         let options = self.options(call);
         let is_method = call.is_named(framework.methods);
+        let has_tools = options.iter().any(|option| TOOLS_KEYS.iter().any(|key| same_key(key, &option.key)));
+        if is_method && !has_tools && !call.dotted().contains("bind") {
+            return;
+        }
         let instructions = self.prompts(project, &options);
         let prompt: String = instructions.iter().map(|own| own.place.text()).collect();
-        let setting = Setting {
+        let has_session = std::cell::LazyCell::new(|| identity::reads_session(&call.place.source.text));
+let setting = Setting {
             framework,
-            has_session: identity::reads_session(&call.place.source.text),
+            has_session: &|| *has_session,
             prompt: prompt.split('.').next().unwrap_or_default(),
         };
         let mut lists: Vec<Expr> = options
@@ -157,7 +158,8 @@ impl Sources {
         {
             return;
         }
-        let hooks = self.apply_gates(project, &mut toolbox, call, &options, &setting);
+        let is_blind = is_method && toolbox.tools.is_empty() && toolbox.servers.is_empty();
+let hooks = if is_blind { Vec::new() } else { self.apply_gates(project, &mut toolbox, call, &options, &setting) };
         let id = format!("{}/{}", framework.id, self.agent_name(call));
         for place in toolbox.unresolved.iter().take(3) {
             project.gap(

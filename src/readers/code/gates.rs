@@ -21,7 +21,7 @@ impl Sources {
         let mut all: Vec<(String, Entry)> = options.iter().map(|option| (String::new(), option.clone())).collect();
         for own in options.iter().filter(|option| !same_key(&option.key, "messages")) {
             for part in self.items(&own.value, &|_| true) {
-                let name = part.value.dotted().rsplit('.').next().unwrap_or_default().to_owned();
+                let name = part.value.last_name().to_owned();
                 all.push((name.clone(), Entry { key: String::new(), ..part.clone() }));
                 all.extend(self.options(&part.value).into_iter().map(|inner| (name.clone(), inner)));
             }
@@ -196,7 +196,7 @@ impl Sources {
             for node in module
                 .calls
                 .iter()
-                .filter(|call| call.dotted().rsplit('.').next().is_some_and(|method| same_key(method, "add_node")))
+                .filter(|call| same_key(call.last_name(), "add_node"))
             {
                 let (Some(name), Some(runner)) = (node.arguments().first(), node.arguments().last()) else { continue };
                 let runner = self.resolve(&runner.value);

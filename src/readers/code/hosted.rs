@@ -66,7 +66,7 @@ impl Sources {
                 .map(|made| self.options(&made.value))
                 .unwrap_or_default();
             option(&made, ["tools"]).into_iter().for_each(|tools| {
-                self.fill(&mut own, &tools.value, &Setting { framework, has_session: false, prompt: "" }, None, 0)
+                self.fill(&mut own, &tools.value, &Setting { framework, has_session: &|| false, prompt: "" }, None, 0)
             });
             agent.servers.push(Arc::new(match own.tools.is_empty() {
                 true => servers::read(project, host, &self.as_node(&entry.value, 0).keyed(&entry.key, &entry.place)),

@@ -136,12 +136,12 @@ impl Sources {
         let folder = paths::ancestors(near.path()).nth(3).unwrap_or_default();
         let mut others: Vec<&String> =
             self.importers.iter().filter(|path| *path != near.path() && paths::below(path, folder).is_some()).collect();
-        others.sort_by_key(|path| std::cmp::Reverse(shared_start(path)));
+        others.sort_by_cached_key(|path| std::cmp::Reverse(shared_start(path)));
         let sources = others
             .into_iter()
             .take(10 * MOST_FILES)
             .filter_map(|path| self.files.read(path).ok())
-            .filter(|source| source.text.contains(word))
+            .filter(|source| memchr::memmem::find(source.text.as_bytes(), word.as_bytes()).is_some())
             .take(MOST_FILES);
         std::iter::once(self.module_of(near)).chain(sources.map(|source| self.module_of(&source.top()))).collect()
     }
@@ -191,7 +191,7 @@ impl Sources {
         let from =
             crate::files::Source::new(&near.source.repository, &format!("{}.py", near.path()), String::new()).top();
         let value = self.resolve(&self.bindings(name, &self.local_module(module, &from)?).pop()?);
-        let setting = tools::Setting { framework: &NO_FRAMEWORK, has_session: false, prompt: "" };
+        let setting = tools::Setting { framework: &NO_FRAMEWORK, has_session: &|| false, prompt: "" };
         Some(self.tool(&syntax::Entry { key: String::new(), value, place: near.clone() }, &setting)?.tool)
     }
 }

@@ -130,10 +130,8 @@ impl Sources {
                 }
                 Shape::List(items) => items.iter().map(own_place).collect(),
                 Shape::Map(entries) if !is_item(&value) => entries.clone(),
-                Shape::Parameter(position, default)
-                    if !self.arguments_for(&value, *position).is_empty() || default.is_some() =>
-                {
-                    self.arguments_for(&value, *position).into_iter().chain(default.clone()).map(same_key).collect()
+                Shape::Parameter(position, default) if let given = self.arguments_for(&value, *position) && (!given.is_empty() || default.is_some()) => {
+                    given.into_iter().chain(default.clone()).map(same_key).collect()
                 }
                 Shape::Call(callee, _)
                     if !is_item(&value)
@@ -212,11 +210,11 @@ impl Sources {
                 .map(|option| option.value)
                 .or_else(by_position)
         };
-        let modules = self.modules_naming(name, &parameter.place);
+        let modules = self.modules_naming(&format!("{name}("), &parameter.place);
         modules
             .iter()
             .flat_map(|module| &module.calls)
-            .filter(|call| call.dotted().rsplit('.').next() == Some(name))
+            .filter(|call| call.last_name() == name)
             .filter_map(of_call)
             .collect()
     }

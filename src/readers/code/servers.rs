@@ -111,7 +111,7 @@ impl Sources {
     pub fn server_tools(&self, project: &str, command: &[String]) -> Vec<Tool> {
         const MOST_FILES: usize = 60;
         let mut files: Vec<Place> = self.entry_point(project, command).into_iter().collect();
-        let setting = Setting { framework: &SERVER_SDK, has_session: false, prompt: "" };
+        let setting = Setting { framework: &SERVER_SDK, has_session: &|| false, prompt: "" };
         let (mut tools, mut next): (Vec<Tool>, _) = (Vec::new(), 0);
         while let Some(file) = files.get(next).cloned() {
             next += 1;

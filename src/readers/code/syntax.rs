@@ -88,9 +88,18 @@ impl Expression {
     pub fn dotted(&self) -> String {
         match &self.shape {
             Shape::Name(name) => name.clone(),
-            Shape::Member(owner, name) => format!("{}.{name}", owner.dotted()),
+            Shape::Member(owner, name) => owner.dotted() + "." + name,
             Shape::Call(callee, _) => callee.dotted(),
             _ => String::new(),
+        }
+    }
+
+    /// The last part of its dotted name.
+    pub fn last_name(&self) -> &str {
+        match &self.shape {
+            Shape::Name(name) | Shape::Member(_, name) => name,
+            Shape::Call(callee, _) => callee.last_name(),
+            _ => "",
         }
     }
 
@@ -111,7 +120,8 @@ impl Expression {
 
 /// Whether two keys are the same but for case and underscores.
 pub fn same_key(left: &str, right: &str) -> bool {
-    let letters =
-        |key: &str| key.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase()).collect::<Vec<_>>();
-    left.len().abs_diff(right.len()) < 4 && letters(left) == letters(right)
+    fn letters(key: &str) -> impl Iterator<Item = u8> {
+        key.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase())
+    }
+    left.len().abs_diff(right.len()) < 4 && letters(left).eq(letters(right))
 }

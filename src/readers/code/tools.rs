@@ -32,7 +32,7 @@ pub struct Toolbox {
 pub struct Setting<'a> {
     pub framework: &'static Framework,
     /// The agent's own file and prompt show a signed-in user.
-    pub has_session: bool,
+    pub has_session: &'a dyn Fn() -> bool,
     pub prompt: &'a str,
 }
 
@@ -117,9 +117,10 @@ impl Sources {
                 |receiver: &Expr| self.items(receiver, &|_| false).iter().any(|found| found.value.place == owner.place);
             matches!(&target.shape, Shape::Member(receiver, method) if setting.framework.registrars.has(method) && is_owner(receiver))
         };
-        for module in
-            self.modules_naming(".tool", &owner.place).iter().filter(|_| !setting.framework.registrars.is_empty())
-        {
+        if setting.framework.registrars.is_empty() {
+            return;
+        }
+        for module in self.modules_naming(".tool", &owner.place) {
             let decorated = module
                 .bindings
                 .iter()
@@ -363,7 +364,7 @@ impl Sources {
         let has_context = function.is_some_and(|function| {
             function.parameters.iter().any(|(name, written)| identity::is_injected(name, written))
         });
-        let has_session = setting.has_session
+        let has_session = (setting.has_session)()
             || (function.is_some() && !parameters.is_empty() && identity::reads_session(&value.place.source.text));
         let unchecked_identity = identity::unchecked(
             &parameters,
