@@ -55,11 +55,12 @@ fn literal(key: &str, value: &Value, phrases: Option<&Table>) -> Outcome<String>
         Value::Array(items) => {
             let entries =
                 entries(items, phrases).ok_or(format!("`{key}` must hold one-line strings and known lists"))?;
-            let words = format!("Words({:?})", entries.join("\n"));
+            let starts = entries.iter().fold(0, |mask, entry| mask | phrase_hash::start_bit(entry));
+            let words = format!("Words {{ text: {:?}, starts: {starts} }}", entries.join("\n"));
             if phrases.is_some() {
                 let hashes = hashes(&entries);
-let mask = hashes.iter().fold(0, |mask, hash| mask | phrase_hash::bit(*hash));
-format!("Phrases {{ words: {words}, hashes: &{hashes:?}, mask: {mask} }}")
+                let mask = hashes.iter().fold(0, |mask, hash| mask | phrase_hash::bit(*hash));
+                format!("Phrases {{ words: {words}, hashes: &{hashes:?}, mask: {mask} }}")
             } else {
                 words
             }

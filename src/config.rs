@@ -113,7 +113,7 @@ impl Config {
     pub fn of_tree(files: &Files) -> Result<Self, Failure> {
         let scope = files.listing.scopes.first().map_or("", String::as_str);
         let Some(path) =
-            paths::ancestors(scope).map(|folder| paths::join(folder, FILE_NAME)).find(|path| files.has(&path))
+            paths::ancestors(scope).map(|folder| paths::join(folder, FILE_NAME)).find(|path| files.has(path))
         else {
             return Ok(Self::default());
         };

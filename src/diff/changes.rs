@@ -161,6 +161,9 @@ fn gates(old: &Reach, new: &Reach) -> Vec<Change> {
     changes
 }
 
+/// Tools, each with how a call fares now if it still exists.
+type Members<'a> = Vec<(&'a Callable, Option<Attempt>)>;
+
 /// Tools that were added, removed or gated differently, grouped by server and by the change.
 fn tools(old: &Reach, new: &Reach) -> Vec<Change> {
     let index = |reach: &Reach| -> HashSet<String> {
@@ -175,7 +178,7 @@ fn tools(old: &Reach, new: &Reach) -> Vec<Change> {
         (known.contains(&callable.attempt.call.subject()) || could_exist)
             .then(|| reach.attempt(callable.attempt.call.clone(), Needs::Nothing))
     };
-    let mut groups: BTreeMap<(&str, Option<Gate>, Option<Gate>), Vec<(&Callable, Option<Attempt>)>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, Members> = BTreeMap::new();
     for callable in
         new.tools().iter().chain(old.tools().iter().filter(|callable| !has.contains(&callable.attempt.call.subject())))
     {
@@ -185,16 +188,14 @@ fn tools(old: &Reach, new: &Reach) -> Vec<Change> {
             groups.entry((callable.server_name(), gates[0], gates[1])).or_default().push((callable, is));
         }
     }
-    let change =
-        |((_, was, _), mut members): ((&str, Option<Gate>, Option<Gate>), Vec<(&Callable, Option<Attempt>)>)| {
-            members.sort_by_key(|(callable, _)| std::cmp::Reverse(callable.tool.class));
-            let names =
-                quoted(&members.iter().map(|(callable, _)| callable.attempt.call.subject()).collect::<Vec<_>>(), 3);
-            match &members[0].1 {
-                Some(is) => gate_change(&new.agent.id, &format!("call {names}"), was.unwrap_or(Gate::Deny), is),
-                None => Change::new(Direction::Narrower, format!("{} no longer has {names}", new.agent.id), None),
-            }
-        };
+    let change = |((_, was, _), mut members): ((&str, Option<Gate>, Option<Gate>), Members)| {
+        members.sort_by_key(|(callable, _)| std::cmp::Reverse(callable.tool.class));
+        let names = quoted(&members.iter().map(|(callable, _)| callable.attempt.call.subject()).collect::<Vec<_>>(), 3);
+        match &members[0].1 {
+            Some(is) => gate_change(&new.agent.id, &format!("call {names}"), was.unwrap_or(Gate::Deny), is),
+            None => Change::new(Direction::Narrower, format!("{} no longer has {names}", new.agent.id), None),
+        }
+    };
     groups.into_iter().map(change).collect()
 }
 

@@ -106,5 +106,6 @@ fn starts_item(content: &str) -> bool {
 /// Each line with its ending, and where it starts.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()]);
-    ends.scan(0, |start, end| Some((*start, &text[std::mem::replace(start, end)..end]))).filter(|(_, line)| !line.is_empty())
+    ends.scan(0, |start, end| Some((*start, &text[std::mem::replace(start, end)..end])))
+        .filter(|(_, line)| !line.is_empty())
 }

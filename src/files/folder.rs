@@ -62,7 +62,9 @@ impl Folder {
             let mut next = Vec::new();
             for ((path, behind_link), entries) in level.into_iter().zip(listed) {
                 match entries {
-                    Ok(entries) => next.extend(entries.into_iter().filter_map(|entry| folder.record(entry, behind_link, &mut listing))),
+                    Ok(entries) => next.extend(
+                        entries.into_iter().filter_map(|entry| folder.record(entry, behind_link, &mut listing)),
+                    ),
                     Err(error) => listing.unread_folders.push((path, Unread::System(error.kind().to_string()))),
                 }
             }
@@ -85,12 +87,18 @@ impl Folder {
 
     fn entries(&self, folder: &str) -> io::Result<Vec<(String, FileType)>> {
         let slash = if folder.is_empty() { "" } else { "/" };
-        let describe = |entry: DirEntry| Ok(([folder, slash, &entry.file_name().to_string_lossy()].concat(), entry.file_type()?));
+        let describe =
+            |entry: DirEntry| Ok(([folder, slash, &entry.file_name().to_string_lossy()].concat(), entry.file_type()?));
         fs::read_dir(self.root.join(folder))?.map(|entry| describe(entry?)).collect()
     }
 
     /// Lists a file, or gives back a folder that is to be entered.
-    fn record(&mut self, (path, kind): (String, FileType), behind_link: bool, listing: &mut Listing) -> Option<(String, bool)> {
+    fn record(
+        &mut self,
+        (path, kind): (String, FileType),
+        behind_link: bool,
+        listing: &mut Listing,
+    ) -> Option<(String, bool)> {
         if kind.is_dir() {
             return listing.enters(&path).then_some((path, behind_link));
         } else if !kind.is_symlink() || !self.root.join(&path).is_dir() {

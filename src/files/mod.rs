@@ -163,6 +163,13 @@ impl Files {
         Ok(self.fetch(path)?.0)
     }
 
+    /// Bytes to search for ASCII text in. Only a file with a byte order mark needs decoding for that.
+    pub fn utf8_bytes(&self, path: &str) -> Option<Vec<u8>> {
+        let bytes = self.bytes(path).ok()?;
+        let has_mark = encoding_rs::Encoding::for_bom(&bytes).is_some();
+        Some(if has_mark { encoding_rs::UTF_8.decode(&bytes).0.into_owned().into_bytes() } else { bytes })
+    }
+
     pub fn is_shared(&self, path: &str) -> bool {
         !path.starts_with("~/") && self.store.is_shared(path, self)
     }

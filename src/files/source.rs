@@ -106,7 +106,7 @@ impl Place {
         let mut found = Vec::new();
         let window = &text[self.start..text.floor_char_boundary(self.start + LONGEST_LINE)];
         let rest = window.lines().next().unwrap_or_default();
-        let outside_quotes = |at: &usize| rest[..*at].matches('"').count() % 2 == 0;
+        let outside_quotes = |at: &usize| rest[..*at].matches('"').count().is_multiple_of(2);
         if let Some(at) = [" # ", " // ", " /* "].iter().filter_map(|mark| rest.rfind(mark)).find(outside_quotes) {
             found.push(self.source.place(self.start + at + 1..self.start + rest.len()));
         }

@@ -95,7 +95,10 @@ fn extend(text: &str, path: &str, edit: &Edit) -> Option<String> {
             if list.elements().is_empty() && text.trim().contains('\n') || text.is_empty() {
                 list.ensure_multiline();
             }
-            Some((!holds_it).then(|| list.append(input(item)))).map(drop)
+            if !holds_it {
+                list.append(input(item));
+            }
+            Some(())
         }),
         _ => None,
     }

@@ -61,7 +61,7 @@ pub const EDITOR_SETTINGS: [(&str, &str, Words); 4] = [
     (".vscode/settings.json", "vscode", rules::vscode::SIGNS),
     (".devcontainer/devcontainer.json", "vscode", rules::vscode::SIGNS),
     (".devcontainer.json", "vscode", rules::vscode::SIGNS),
-    (".vscode/settings.json", "roo-code", Words("roo-cline.\nzoo-code.")),
+    (".vscode/settings.json", "roo-code", Words::of("roo-cline.\nzoo-code.")),
 ];
 
 pub fn by_id(id: &str) -> Option<&'static rules::Host> {

@@ -35,7 +35,7 @@ impl RuleList {
         let fallbacks = host
             .fallback
             .iter()
-            .flat_map(|row| Kind::list(row.calls.0).map(|kind| (kind, Decision::default_of(row.gate, row.why))));
+            .flat_map(|row| Kind::list(row.calls.text).map(|kind| (kind, Decision::default_of(row.gate, row.why))));
         Self { folders: project.folders(), fallbacks: fallbacks.collect(), ..Self::default() }
     }
 

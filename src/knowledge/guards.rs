@@ -59,7 +59,7 @@ impl Patterns {
             _ => 1,
         };
         self.0.iter().any(|(pattern, regex)| {
-            let lower = pattern.to_lowercase();
+            let lower = pattern.to_ascii_lowercase();
             let named = all.iter().filter(|word| word.len() > 1 && lower.contains(word.as_str())).count();
             let names_program = call.kind() != crate::model::Kind::Shell
                 || all.first().is_some_and(|program| lower.contains(program.as_str()));

@@ -14,7 +14,7 @@ pub struct Peeled<'a, S> {
 
 pub fn peel<S: AsRef<str>>(words: &[S]) -> Option<Peeled<'_, S>> {
     let program = base_name(words.first()?.as_ref());
-    if !WRAPPERS.0.contains(program) {
+    if !WRAPPERS.may_start_with(program) {
         return None;
     }
     let fits = |wrapper: &&str| {

@@ -48,7 +48,7 @@ impl Prefix {
 }
 
 fn is_token_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"_-./+=".contains(&byte)
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'/' | b'+' | b'=')
 }
 
 /// Every token of a known shape in a text.
@@ -108,7 +108,8 @@ pub fn is_secret_name(name: &str) -> bool {
 /// The passwords that a command line gives through short options, each with its program.
 pub fn password_arguments(line: &str) -> Vec<(&str, &str)> {
     let line = if line.contains(" -") { line } else { "" };
-    let mut words = line.split(|letter: char| letter.is_whitespace() || "\"'`()\\".contains(letter))
+    let mut words = line
+        .split(|letter: char| letter.is_whitespace() || matches!(letter, '"' | '\'' | '`' | '(' | ')' | '\\'))
         .filter(|word| !word.is_empty());
     let (mut found, mut taker) = (Vec::new(), None);
     while let Some(word) = words.next() {

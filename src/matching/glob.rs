@@ -17,7 +17,9 @@ pub fn wildcard_any_case(pattern: &str, text: &str) -> bool {
 
 /// As [`wildcard`], and a final ` *` also matches the command with no arguments.
 pub fn command(pattern: &str, text: &str) -> bool {
-    wildcard(pattern, text) || pattern.strip_suffix(" *").is_some_and(|bare| wildcard(bare, text))
+    let starts_alike =
+        pattern.starts_with(['*', '?']) || pattern.bytes().next() == text.bytes().next() || text.is_empty();
+    starts_alike && (wildcard(pattern, text) || pattern.strip_suffix(" *").is_some_and(|bare| wildcard(bare, text)))
 }
 
 /// Whether `text` is `prefix`, or `prefix` and then more words.

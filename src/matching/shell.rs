@@ -66,9 +66,9 @@ impl Script {
         let plain = |command: &Command| {
             command.assignments.is_empty() && !command.words.iter().any(|word| word.has_variable || word.has_glob)
         };
-        !(self.has_subshell || self.has_substitution || self.has_control_flow || self.has_background_job)
-            && !(self.is_broken || self.has_redirect())
-            && self.commands.iter().all(plain)
+        let is_compound =
+            self.has_subshell || self.has_substitution || self.has_control_flow || self.has_background_job;
+        !is_compound && !self.is_broken && !self.has_redirect() && self.commands.iter().all(plain)
     }
 }
 
@@ -300,7 +300,7 @@ impl<'a> Parser<'a> {
                     word.text += &self.text[from..self.at];
                 }
                 letter => {
-                    word.has_glob |= !quoted && "*?[".contains(letter);
+                    word.has_glob |= !quoted && matches!(letter, '*' | '?' | '[');
                     word.text.push(letter);
                 }
             }

@@ -171,7 +171,7 @@ fn of_plain_value(
     place: &Place,
 ) -> Option<Credential> {
     let kind = secrets::kind_of(value);
-    if kind.is_some_and(|kind| kind.shape.public) || !(holds_secret || !secrets::find_shaped(value).is_empty()) {
+    if kind.is_some_and(|kind| kind.shape.public) || (!holds_secret && secrets::find_shaped(value).is_empty()) {
         return None;
     }
     if secrets::points_to_file(key, value) {
@@ -356,6 +356,7 @@ pub fn of_command_line(project: &mut Project, line: &Rule) {
         let plain: Vec<Setting> = settings
             .into_iter()
             .filter(|setting| !setting.value.contains('*') && setting.channel != Channel::EnvFile)
+            .filter(|setting| !setting.key.is_empty() || setting.value.contains("://"))
             .collect();
         of_settings(project, &plain, &[]);
     }

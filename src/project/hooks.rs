@@ -161,8 +161,8 @@ fn logic(
                     }
                 }
             } else {
-                hides_logic |= !PLAIN_PROGRAMS.has(program)
-                    && !(runs_script && words.iter().any(|word| ["-c", "-e"].contains(word)));
+                let is_inline = runs_script && words.iter().any(|word| ["-c", "-e"].contains(word));
+                hides_logic |= !PLAIN_PROGRAMS.has(program) && !is_inline;
             }
         }
     }

@@ -100,7 +100,10 @@ fn of_pattern(pattern: &str) -> Vec<Candidate> {
         None => Vec::new(),
     };
     let mut found = Vec::new();
-    for route in routes {
+    let subcommand = inner.get(1).filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    for route in
+        routes.into_iter().filter(|route| subcommand.is_none_or(|word| route.command.examples.text.contains(word)))
+    {
         for (index, example) in route.command.examples.iter().enumerate() {
             if glob::command(pattern, example) {
                 found.push(Candidate { call: route.examples()[index].clone(), route, via: Via::Direct });

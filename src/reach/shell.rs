@@ -58,6 +58,9 @@ impl Reach {
             })
             .map(|grant| grant.target.pattern.as_str())
             .collect();
+        if open_ended.is_empty() {
+            return Vec::new();
+        }
         let templates = SHELL_ROUTES
             .iter()
             .map(|line| (line, Via::Shell))
@@ -84,9 +87,11 @@ impl Reach {
         };
         // A payload that has a grant of its own would not show what the launcher adds.
         let is_gated = |route: &&Route| !self.attempt(route.examples()[0].clone(), Needs::Network).is_open;
-        let payload = payloads().take(12).find(is_gated).or_else(|| payloads().next());
-        let mut found =
-            payload.map(|route| self.launchers(route.command.examples.first(), Some(route))).unwrap_or_default();
+        let through = |route: &'static Route| self.launchers(route.command.examples.first(), Some(route));
+        let mut found = payloads().next().map(through).unwrap_or_default();
+        if !found.is_empty() && !payloads().next().iter().all(is_gated) {
+            found = payloads().take(12).find(is_gated).map_or(found, through);
+        }
         found.extend(self.editable_runner());
         found.sort_by_key(|attempt| attempt.via != Via::Shell);
         found

@@ -27,7 +27,7 @@ pub fn read(files: &Files) -> (Model, Vec<String>) {
             && !path.split('/').any(|part| part.starts_with('.') && part != ".well-known")
     };
     let candidates: Vec<&String> = files.listing.paths.iter().filter(is_data).collect();
-    let sorts = parallel::map(&candidates, 64, |path| sort_of(&document_text(files, path)?));
+    let sorts = parallel::map(&candidates, 64, |path| sort_of(&files.utf8_bytes(path)?));
     let (mut model, mut agent_files) = (Model::default(), Vec::new());
     for (path, sort) in candidates.into_iter().zip(sorts) {
         match sort {
@@ -40,19 +40,14 @@ pub fn read(files: &Files) -> (Model, Vec<String>) {
     (model, agent_files)
 }
 
-fn document_text(files: &Files, path: &str) -> Option<Vec<u8>> {
-    let bytes = files.bytes(path).ok()?;
-    Some(if encoding_rs::Encoding::for_bom(&bytes).is_some() {
-        encoding_rs::UTF_8.decode(&bytes).0.into_owned().into_bytes()
-    } else {
-        bytes
-    })
-}
-
 fn sort_of(text: &[u8]) -> Option<Sort> {
     static SIGNS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
         let signs = layout::AGENT_SIGNS.iter().chain(layout::MANIFEST_SIGNS.iter());
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(signs).ok()
+        AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .build(signs)
+            .ok()
     });
     let first = SIGNS.as_ref()?.find_iter(text).map(|found| found.pattern().as_usize()).min()?;
     Some(if first < layout::AGENT_SIGNS.iter().count() { Sort::Agents } else { Sort::Manifest })

@@ -12,7 +12,7 @@ const LONGEST_REPORT: usize = 900_000;
 fn text(raw: &str) -> String {
     let mut escaped = String::with_capacity(raw.len());
     // Pairs of backticks are the report's own code spans, in which only a table's bar is special.
-    let has_spans = raw.matches('`').count() % 2 == 0 && !raw.contains("``") && !raw.contains('\\');
+    let has_spans = raw.matches('`').count().is_multiple_of(2) && !raw.contains("``") && !raw.contains('\\');
     for (index, part) in raw.split('`').enumerate() {
         if has_spans && index % 2 == 1 {
             escaped += &format!("`{}`", part.replace('|', "\\|"));

@@ -129,7 +129,9 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<_> = passwords.map(|(_, password)| range_of(password)).collect();
     let mut previous = "";
     for word in text
-        .split(|letter: char| letter.is_whitespace() || "\"'`,()&?\\".contains(letter))
+        .split(|letter: char| {
+            letter.is_whitespace() || matches!(letter, '"' | '\'' | '`' | ',' | '(' | ')' | '&' | '?' | '\\')
+        })
         .filter(|word| word.len() > 1)
     {
         let before = std::mem::replace(&mut previous, word);
@@ -165,6 +167,6 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
                     .then(|| range_of(value)),
             );
         }
-}
+    }
     found
 }

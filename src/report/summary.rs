@@ -21,8 +21,9 @@ pub fn of_agents(audit: &Audit, redactor: &Redactor) -> Vec<AgentSummary> {
             can_destroy,
         })
     };
-    let widening: Vec<&Reach> = audit.agents.iter().map(AsRef::as_ref).filter(|reach| !reach.agent.only_narrows()).collect();
-crate::parallel::map(&widening, 16, |reach| of_agent(reach)).into_iter().flatten().collect()
+    let widening: Vec<&Reach> =
+        audit.agents.iter().map(AsRef::as_ref).filter(|reach| !reach.agent.only_narrows()).collect();
+    crate::parallel::map(&widening, 16, |reach| of_agent(reach)).into_iter().flatten().collect()
 }
 
 /// The worst that an agent does with nobody asked, and whether that destroys anything.

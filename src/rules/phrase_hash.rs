@@ -24,6 +24,11 @@ pub fn bit(hash: u64) -> u128 {
     1 << ((hash >> 24) % 128)
 }
 
+/// The same for a plain list, by a text's first two bytes.
+pub fn start_bit(text: &str) -> u64 {
+    text.as_bytes().first_chunk().map_or(0, |&[first, second]| 1 << (first.wrapping_mul(11).wrapping_add(second) % 64))
+}
+
 /// How a table stores a whole phrase.
 pub fn whole(hash: u64) -> u64 {
     hash | 1

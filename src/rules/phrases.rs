@@ -7,7 +7,7 @@ pub struct Phrases {
     pub words: Words,
     /// Sorted.
     pub hashes: &'static [u64],
- pub mask: u128,
+    pub mask: u128,
 }
 
 impl Phrases {
@@ -21,7 +21,7 @@ impl Phrases {
 
     /// Whether a phrase ends here, and whether a longer one goes on.
     #[inline]
-pub fn look_up(self, hash: u64) -> (bool, bool) {
+    pub fn look_up(self, hash: u64) -> (bool, bool) {
         if self.mask & phrase_hash::bit(hash) == 0 {
             return (false, false);
         }

@@ -14,7 +14,7 @@ impl Blank for bool {
 }
 
 impl Blank for Words {
-    const BLANK: Self = Words("");
+    const BLANK: Self = Words::of("");
 }
 
 impl Blank for Phrases {

@@ -43,6 +43,7 @@ fn every_command_in_the_manual_runs() {
     for line in lines {
         let tree = Tree::copy_of(&source("testdata/incidents/code-freeze/bad"));
         tree.write("calls.jsonl", r#"{"timestamp": "2027-01-01T10:00:00Z", "tool": "Bash"}"#);
+        tree.write(".mcp.json", r#"{"mcpServers": {"prod-db": {"command": "db"}}}"#);
         tree.commit();
         let words = agent_audit::matching::shell::arguments(line);
         let run = tree.run(&words.iter().map(String::as_str).collect::<Vec<_>>());

@@ -92,8 +92,8 @@ impl Judge<'_> {
             }
             Call::Tool { server, name, hints } => {
                 let prefix = ["mcp__", &words::tool_safe(server)].concat();
-let full_name = [&prefix, "__", &words::tool_safe(name)].concat();
-let matches = |permission: &Permission| permission.matches_tool(&prefix, &full_name);
+                let full_name = [&prefix, "__", &words::tool_safe(name)].concat();
+                let matches = |permission: &Permission| permission.matches_tool(&prefix, &full_name);
                 let asks = || {
                     hints
                         .is_some_and(|hints| hints.needs_person)

@@ -166,7 +166,7 @@ impl Harness {
             && !self
                 .terminal
                 .iter()
-                .any(|rule| rule.key == command.program() && !ASKING_OPTIONS.value_of(&rule.key).is_some());
+                .any(|rule| rule.key == command.program() && ASKING_OPTIONS.value_of(&rule.key).is_none());
         let asks_by_default = default_applies
             && (ASKING.has(command.program())
                 || (has_listed_option(ASKING_OPTIONS, command) && starts_with_any(APPROVED, command)));

@@ -25,7 +25,7 @@ fn is_entry(words: &[String], list: Words) -> bool {
 pub fn find(words: &[String], list: Words) -> Option<String> {
     let phrases =
         (0..words.len()).flat_map(|start| (start + 1..=words.len().min(start + 4)).map(move |end| &words[start..end]));
-    let first_letters = |phrase: &&[String]| list.0.contains(phrase[0].get(..3).unwrap_or(&phrase[0]));
+    let first_letters = |phrase: &&[String]| list.text.contains(phrase[0].get(..3).unwrap_or(&phrase[0]));
     phrases.filter(first_letters).find(|phrase| is_entry(phrase, list)).map(|phrase| phrase.join(" "))
 }
 

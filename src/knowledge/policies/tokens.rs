@@ -72,6 +72,19 @@ pub fn tokenise(text: &str) -> Vec<Token<'_>> {
     let mut at = 0;
     while let Some(first) = text[at..].chars().next() {
         let start = at;
+        // Most of any text is plain words between spaces.
+        let letters = text[at..].bytes().take_while(u8::is_ascii_alphabetic).count();
+        if letters > 0
+            && text.as_bytes().get(at + letters) == Some(&b' ')
+            && tokens.last().is_none_or(|last| last.sort != Sort::Command)
+        {
+            let word = Token::new(Sort::Word, &text[at..at + letters], at, at + letters);
+            if !word.is(lexicon::PROGRAMS) && !word.is(lexicon::FILE_NAMES) {
+                tokens.push(word);
+                at += letters + 1;
+                continue;
+            }
+        }
         at += first.len_utf8();
         if first.is_whitespace() {
             continue;
@@ -107,8 +120,8 @@ pub fn tokenise(text: &str) -> Vec<Token<'_>> {
             let (sort, length) = bare_word(&text[start..], opens_name);
             at = start + length.max(first.len_utf8());
             sort
-        } else if "*_\"“”[]#`\u{fe0f}".contains(first)
-            || ("-'".contains(first) && before.is_some_and(char::is_alphanumeric))
+        } else if matches!(first, '*' | '_' | '"' | '“' | '”' | '[' | ']' | '#' | '`' | '\u{fe0f}')
+            || (matches!(first, '-' | '\'') && before.is_some_and(char::is_alphanumeric))
         {
             continue;
         } else {
@@ -157,7 +170,7 @@ fn bare_word(text: &str, opens_name: bool) -> (Sort, usize) {
         _ if at == 0 => true,
         '*' => text[..at].contains('/'),
         ',' => text.get(at + 1..at + 4).is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit())),
-        _ => !is_wide(letter) && (letter.is_alphanumeric() || "_-./'’".contains(letter)),
+        _ => !is_wide(letter) && (letter.is_alphanumeric() || matches!(letter, '_' | '-' | '.' | '/' | '\'' | '’')),
     };
     let mut word = &text[..text.char_indices().find(|letter| !belongs(letter)).map_or(text.len(), |(at, _)| at)];
     while !(word.ends_with("/*") || word.ends_with("/**") || lexicon::ABBREVIATIONS.has(word)) {

@@ -15,10 +15,10 @@ use crate::rules::{Blank, Host, Words};
 
 const HOST: Host = Host {
     id: "agentic-workflow",
-    shell: Words("bash"),
-    read: Words("read"),
-    edit: Words("edit"),
-    server_keys: Words("allowed"),
+    shell: Words::of("bash"),
+    read: Words::of("read"),
+    edit: Words::of("edit"),
+    server_keys: Words::of("allowed"),
     ..Host::BLANK
 };
 

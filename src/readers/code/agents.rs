@@ -41,7 +41,11 @@ impl Sources {
         let by_method = || {
             FRAMEWORKS
                 .iter()
-                .filter(|framework| matches!(callee.shape, Shape::Member(..)) && framework.methods.0.contains(last_name) && call.is_named(framework.methods))
+                .filter(|framework| {
+                    matches!(callee.shape, Shape::Member(..))
+                        && framework.methods.text.contains(last_name)
+                        && call.is_named(framework.methods)
+                })
                 .find(imports)
         };
         // Resolving a name can mean parsing another file, so only a likely one is followed.
@@ -51,7 +55,8 @@ impl Sources {
                 framework.agents.has(name.rsplit('.').next().unwrap_or_default()) || framework.agents.has(name)
             })
         };
-        if !is_candidate(last_name) && !(last_name == "create" && is_candidate(&call.dotted()))
+        let is_written_out = is_candidate(last_name) || (last_name == "create" && is_candidate(&call.dotted()));
+        if !is_written_out
             && !matches!(first.as_ref().map(|value| &value.shape), Some(Shape::Import(_, name)) if is_candidate(name))
         {
             return by_method();
@@ -111,11 +116,8 @@ impl Sources {
         let instructions = self.prompts(project, &options);
         let prompt: String = instructions.iter().map(|own| own.place.text()).collect();
         let has_session = std::cell::LazyCell::new(|| identity::reads_session(&call.place.source.text));
-let setting = Setting {
-            framework,
-            has_session: &|| *has_session,
-            prompt: prompt.split('.').next().unwrap_or_default(),
-        };
+        let setting =
+            Setting { framework, has_session: &|| *has_session, prompt: prompt.split('.').next().unwrap_or_default() };
         let mut lists: Vec<Expr> = options
             .iter()
             .filter(|option| TOOLS_KEYS.iter().any(|key| same_key(key, &option.key)))
@@ -159,7 +161,8 @@ let setting = Setting {
             return;
         }
         let is_blind = is_method && toolbox.tools.is_empty() && toolbox.servers.is_empty();
-let hooks = if is_blind { Vec::new() } else { self.apply_gates(project, &mut toolbox, call, &options, &setting) };
+        let hooks =
+            if is_blind { Vec::new() } else { self.apply_gates(project, &mut toolbox, call, &options, &setting) };
         let id = format!("{}/{}", framework.id, self.agent_name(call));
         for place in toolbox.unresolved.iter().take(3) {
             project.gap(

@@ -193,11 +193,7 @@ impl Sources {
                 .filter_map(|call| option(&self.options(call), ["interrupt_before"]).cloned())
                 .collect();
             let paused: Vec<Place> = pauses.iter().flat_map(|pause| self.texts(&pause.value)).collect();
-            for node in module
-                .calls
-                .iter()
-                .filter(|call| same_key(call.last_name(), "add_node"))
-            {
+            for node in module.calls.iter().filter(|call| same_key(call.last_name(), "add_node")) {
                 let (Some(name), Some(runner)) = (node.arguments().first(), node.arguments().last()) else { continue };
                 let runner = self.resolve(&runner.value);
                 let name = self.text(&name.value).unwrap_or_default();

@@ -11,8 +11,7 @@ mod servers;
 mod syntax;
 mod tools;
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use syntax::Module;
@@ -20,7 +19,7 @@ use syntax::Module;
 use crate::files::Files;
 use crate::matching::paths;
 use crate::model::Place;
-use crate::parallel;
+use crate::parallel::{self, Memo};
 use crate::rules::FRAMEWORKS;
 
 const ENDINGS: [&str; 8] = [".py", ".ts", ".tsx", ".js", ".mjs", ".jsx", ".mts", ".cjs"];
@@ -34,7 +33,11 @@ pub struct Sources {
     importers: Vec<String>,
     agent_files: Vec<String>,
     pub skipped_in_tests: usize,
-    modules: Mutex<HashMap<String, Arc<OnceLock<Arc<Module>>>>>,
+    modules: Memo<String, Arc<Module>>,
+    /// By the importing file and the module's name.
+    imports: Memo<(String, String), Option<Place>>,
+    /// By a parameter's file and offset.
+    arguments: Memo<(String, usize), Vec<syntax::Expr>>,
 }
 
 fn is_in_package(module: &str, package: &str) -> bool {
@@ -91,7 +94,7 @@ impl Sources {
         };
         let paths: Vec<&String> = files.listing.paths.iter().filter(is_source).collect();
         let sifted = parallel::map(&paths, 64, |path| {
-            sift(&files.bytes(path).ok().filter(|bytes| bytes.len() <= LARGEST_SOURCE)?)
+            sift(&files.utf8_bytes(path).filter(|bytes| bytes.len() <= LARGEST_SOURCE)?)
         });
         let (tests, own): (Vec<_>, Vec<_>) = paths
             .into_iter()
@@ -103,7 +106,9 @@ impl Sources {
             importers: own.iter().map(|(path, _)| (*path).clone()).collect(),
             agent_files: own.iter().filter(|(_, builds)| *builds).map(|(path, _)| (*path).clone()).collect(),
             skipped_in_tests: tests.iter().filter(|(_, builds)| *builds).count(),
-            modules: Mutex::default(),
+            modules: Memo::default(),
+            imports: Memo::default(),
+            arguments: Memo::default(),
         }
     }
 
@@ -112,20 +117,10 @@ impl Sources {
     }
 
     fn module_of(&self, place: &Place) -> Arc<Module> {
-        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = modules
-            .get(place.path())
-            .cloned()
-            .unwrap_or_else(|| modules.entry(place.path().to_owned()).or_default().clone());
-        drop(modules);
-        slot.get_or_init(|| {
-            Arc::new(if place.source.text.len() > LARGEST_SOURCE {
-                Module::default()
-            } else {
-                lower::module(&place.source)
-            })
+        let is_generated = place.source.text.len() > LARGEST_SOURCE;
+        self.modules.get(place.path().to_owned(), || {
+            Arc::new(if is_generated { Module::default() } else { lower::module(&place.source) })
         })
-        .clone()
     }
 
     /// The file at `near`, and the framework's importers around it whose text has `word`.
@@ -148,6 +143,10 @@ impl Sources {
 
     /// The top of the repository's file that an import names.
     fn local_module(&self, module: &str, from: &Place) -> Option<Place> {
+        self.imports.get((from.path().to_owned(), module.to_owned()), || self.find_module(module, from))
+    }
+
+    fn find_module(&self, module: &str, from: &Place) -> Option<Place> {
         let folder = paths::split(from.path()).0;
         let is_python = from.path().ends_with(".py");
         let (name, endings): (String, &[&str]) = match is_python {

@@ -130,7 +130,10 @@ impl Sources {
                 }
                 Shape::List(items) => items.iter().map(own_place).collect(),
                 Shape::Map(entries) if !is_item(&value) => entries.clone(),
-                Shape::Parameter(position, default) if let given = self.arguments_for(&value, *position) && (!given.is_empty() || default.is_some()) => {
+                Shape::Parameter(position, default)
+                    if let given = self.arguments_for(&value, *position)
+                        && (!given.is_empty() || default.is_some()) =>
+                {
                     given.into_iter().chain(default.clone()).map(same_key).collect()
                 }
                 Shape::Call(callee, _)
@@ -175,6 +178,12 @@ impl Sources {
 
     /// What the calls of a function give for one of its parameters.
     fn arguments_for(&self, parameter: &Expr, position: usize) -> Vec<Expr> {
+        self.arguments.get((parameter.place.path().to_owned(), parameter.place.start), || {
+            self.find_arguments(parameter, position)
+        })
+    }
+
+    fn find_arguments(&self, parameter: &Expr, position: usize) -> Vec<Expr> {
         let module = self.module_of(&parameter.place);
         let holds = |value: &&Binding| {
             value.value.place.start <= parameter.place.start && parameter.place.end <= value.value.place.end

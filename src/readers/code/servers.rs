@@ -123,7 +123,7 @@ impl Sources {
                     files.extend(imported.filter(|top| files.len() < MOST_FILES && !files.contains(top)));
                 }
             }
-            let registers = |expr: &Expr| expr.is_named(Words("tool\nregisterTool\nadd_tool\naddTool\nTool"));
+            let registers = |expr: &Expr| expr.is_named(Words::of("tool\nregisterTool\nadd_tool\naddTool\nTool"));
             let decorated = module
                 .bindings
                 .iter()

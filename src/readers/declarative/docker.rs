@@ -8,7 +8,7 @@ use crate::model::*;
 use crate::project::{Project, rules_in, servers};
 use crate::rules::{Blank, Host, Words};
 
-const HOST: Host = Host { id: "docker-agent", server_keys: Words("tools"), ..Host::BLANK };
+const HOST: Host = Host { id: "docker-agent", server_keys: Words::of("tools"), ..Host::BLANK };
 
 pub fn read(project: &mut Project, file: &Node) {
     for entry in file["agents"].entries() {
