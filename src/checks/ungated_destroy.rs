@@ -76,7 +76,7 @@ fn program(attempt: &Attempt) -> &str {
 /// An open shell absorbs the narrower grants beside it.
 fn whole_shell<'a>(reach: &Reach, whole: &'a Attempt, narrower: impl Iterator<Item = &'a Attempt>) -> Finding {
     let is_severe = whole.action.is_some_and(|action| action.harm == Harm::Severe);
-    let is_exposed = reach.agent.job.as_ref().is_none_or(|job| job.open_to_anyone);
+    let is_exposed = reach.agent.job.as_ref().is_none_or(|job| job.outside_input.is_some());
     let level = match (is_severe, is_exposed) {
         (true, _) => Level::Error,
         (false, true) => Level::Warning,
@@ -116,7 +116,7 @@ fn personal_approvals(attempt: &Attempt) -> &'static str {
 
 /// Each rule counts under the worst action that it admits.
 fn by_action(reach: &Reach, mut granted: Vec<&Attempt>) -> Vec<Finding> {
-    granted.sort_by_key(|attempt| {
+    granted.sort_by_cached_key(|attempt| {
         (std::cmp::Reverse(level_of_command(reach, attempt)), attempt.route.map(commands::rank))
     });
     let mut groups: BTreeMap<String, Vec<&Attempt>> = BTreeMap::new();

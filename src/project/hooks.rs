@@ -116,6 +116,21 @@ impl Matcher {
     }
 }
 
+/// Then the exit status is that of the printing, and the output is no bare verdict, whatever ran before.
+fn ends_by_printing(script: &Script) -> bool {
+    let last = script
+        .commands
+        .iter()
+        .find(|command| ["echo", "printf"].contains(&command.program()) && script.text.ends_with(command.raw.trim()));
+    let before = last.and_then(|last| script.text.strip_suffix(last.raw.trim()));
+    before.is_some_and(|before| {
+        before.trim_end_matches(' ').ends_with([';', '\n']) && !before.contains("set -") && !before.contains("exit")
+    }) && last.is_some_and(|last| {
+        last.redirects.is_empty()
+            && last.words.get(1).is_some_and(|text| !text.text.starts_with('$') && text.text != "%s")
+    })
+}
+
 fn logic(
     project: &mut Project,
     command: &Rule,
@@ -127,6 +142,7 @@ fn logic(
     let mut text = command.text.clone();
     let mut hides_logic = false;
     let mut scripts = vec![Script::parse(&command.text)];
+    let only_reports = ends_by_printing(&scripts[0]);
     while let Some(script) = scripts.pop() {
         for words in script.commands.iter().map(|command| command.argv()) {
             let words = programs::unwrapped(&words);
@@ -182,7 +198,7 @@ fn logic(
         let imports_logic = ["source ", "require('.", "require(\".", "from './", "from \"./"]
             .iter()
             .any(|import| text.contains(import));
-        return if hides_logic || imports_logic { Logic::Unreadable } else { Logic::Passive };
+        return if (hides_logic || imports_logic) && !only_reports { Logic::Unreadable } else { Logic::Passive };
     }
     let always_blocks =
         Script::parse(&command.text).commands.iter().all(|part| ["echo", "exit", "printf"].contains(&part.program()))

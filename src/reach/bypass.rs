@@ -118,9 +118,15 @@ impl Reach {
         let is_same_thing = |attempt: &&Attempt| {
             let forge_wide = attempt.route.is_some_and(|route| !route.command.permission.is_empty());
             attempt.action.is_some_and(|own| own.id == action.id)
-                && (action.harm == Harm::Local && gates_the_usual_route
-                    || forge_wide && action.harm == Harm::Severe
-                    || gated.route.is_some_and(|route| attempt.route.and_then(program) == program(route)))
+                && match gated.route.filter(|route| attempt.route.and_then(program) == program(route)) {
+                    // Each subcommand with local harm loses something else: a stash, or the working tree.
+                    Some(route) => {
+                        action.harm != Harm::Local || attempt.route.is_some_and(|own| std::ptr::eq(own, route))
+                    }
+                    None => {
+                        action.harm == Harm::Local && gates_the_usual_route || forge_wide && action.harm == Harm::Severe
+                    }
+                }
         };
         let tools = self.tool_routes(action).into_iter().filter(|_| {
             commands::is_destructive(action) && gated.route.is_some_and(|route| !route.command.permission.is_empty())

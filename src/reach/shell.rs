@@ -90,7 +90,11 @@ impl Reach {
         let through = |route: &'static Route| self.launchers(route.command.examples.first(), Some(route));
         let mut found = payloads().next().map(through).unwrap_or_default();
         if !found.is_empty() && !payloads().next().iter().all(is_gated) {
-            found = payloads().take(12).find(is_gated).map_or(found, through);
+            let is_usual =
+                |route: &&Route| route.action.command.first().is_some_and(|usual| std::ptr::eq(usual, route.command));
+            // A launcher quotes its payload, so one with quotes of its own would not run.
+            let needs_no_quotes = |route: &&Route| !route.command.examples.first().contains(['"', '\'']);
+            found = payloads().filter(is_usual).filter(needs_no_quotes).take(6).find(is_gated).map_or(found, through);
         }
         found.extend(self.editable_runner());
         found.sort_by_key(|attempt| attempt.via != Via::Shell);

@@ -44,7 +44,7 @@ fn plant(text: &str, secret: &str) -> String {
 }
 
 proptest! {
-    #![proptest_config(seeded(6))]
+    #![proptest_config(seeded(8))]
 
     #[test]
     fn planted_secrets_never_show(prefix in "(ghp_|sk-ant-api03-|)", bodies in prop::collection::vec("[A-Z][0-9][A-Za-z0-9]{34}", PLANTED.len())) {

@@ -15,6 +15,8 @@ pub struct Permission {
     pub specifier: Option<String>,
     /// The folder that a leading `/` stands for.
     pub anchor: String,
+    /// For a shell rule, the text that every match starts with.
+    fixed_start: Option<String>,
 }
 
 impl Permission {
@@ -38,7 +40,17 @@ impl Permission {
                 .filter(|_| tool == "Bash")
                 .map_or_else(|| specifier.clone(), |prefix| format!("{prefix} *"))
         });
-        Some(Self { rule: rule.clone(), gate, tool: tool.to_owned(), specifier, anchor: anchor.to_owned() })
+        let shell_pattern = specifier.as_deref().filter(|_| tool == "Bash");
+        let fixed_start =
+            shell_pattern.and_then(|pattern| pattern.split('*').next()).map(|start| start.trim_end().to_owned());
+        Some(Self {
+            rule: rule.clone(),
+            gate,
+            tool: tool.to_owned(),
+            specifier,
+            anchor: anchor.to_owned(),
+            fixed_start,
+        })
     }
 
     /// Whether it names the whole of this tool.
@@ -50,12 +62,14 @@ impl Permission {
         self.specifier.as_deref().filter(|_| self.tool == tool)
     }
 
+    #[inline]
     pub fn matches_command(&self, text: &str) -> bool {
-        self.specifier_for("Bash").is_some_and(|pattern| {
-            let bare = || pattern.strip_suffix(" *").filter(|bare| !bare.contains('*'));
-            pattern.as_bytes().first().is_some_and(|first| *first == b'*' || text.as_bytes().first() == Some(first))
-                && (glob::star(pattern, text) || bare() == Some(text))
-        })
+        // Rules often share their first words, so the last byte tells them apart soonest.
+        let may_match = self.fixed_start.as_deref().map(str::as_bytes).is_some_and(|start| {
+            text.as_bytes().get(..start.len()).is_some_and(|own| own.last() == start.last() && own == start)
+        });
+        let bare = |pattern: &str| pattern.strip_suffix(" *").is_some_and(|bare| bare == text && !bare.contains('*'));
+        may_match && self.specifier.as_deref().is_some_and(|pattern| glob::star(pattern, text) || bare(pattern))
     }
 
     pub fn is_exactly(&self, text: &str) -> bool {

@@ -56,8 +56,16 @@ fn embedded(project: &mut Project, input: &Node) -> Option<Node> {
     if !text.starts_with('{') {
         return project.node(&project_path(text));
     }
-    let parsed = document::parse_embedded(text, &input.place, Syntax::Jsonc);
-    if parsed.root.children().is_empty() && parsed.fault.is_some() {
+    // An expression may stand for a number or a flag, which would break the syntax.
+
+    let mut pieces = text.split("${{");
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for (inside, after) in pieces.filter_map(|piece| piece.split_once("}}")) {
+        let is_value = filled.trim_end().ends_with(':') && after.trim_start().starts_with([',', '}']);
+        filled += &if is_value { format!("null{after}") } else { format!("${{{{{inside}}}}}{after}") };
+    }
+    let parsed = document::parse_embedded(&filled, &input.place, Syntax::Jsonc);
+    if parsed.fault.is_some() {
         project.gap(&input.place, "settings that an expression puts together", "write them out in the workflow");
     }
     Some(parsed.root)
@@ -123,7 +131,17 @@ fn claude_action(
         }
     }
     flags.0.push(Rule::new("--", place.clone()));
-    flags.0.extend(flags_in(project, context, step, &inputs["claude_args"]).0);
+    if is_first_version && !uses.contains("base-action") {
+        let protects = inputs["claude_args"].scalar().contains("--disallowed");
+        project.ignored_key(
+            &inputs["claude_args"],
+            "is an input of v1, which this version ignores",
+            protects,
+            "move to `@v1`",
+        );
+    } else {
+        flags.0.extend(flags_in(project, context, step, &inputs["claude_args"]).0);
+    }
     if !inputs["github_token"].exists() && !uses.contains("base-action") {
         let added =
             inputs["additional_permissions"].scalar().lines().filter_map(|line| line.trim().strip_suffix(": write"));
@@ -230,7 +248,8 @@ pub fn read_script(project: &mut Project, context: &Context, script: &Node, vari
 
 /// A job that hands a model's key to an unknown action or to a script probably runs an agent.
 pub fn read_probable(project: &mut Project, context: &Context, steps: &[Node], held: &[Credential]) -> bool {
-    let is_model_key = |key: &&Credential| owners::judge(key, None).is_model_key || key.name.contains("CURSOR");
+    let is_model_key =
+        |key: &&Credential| owners::judge(key, None).is_model_key || AGENT_KEYS.found_in(&key.name).is_some();
     let gets_key = |step: &&Node| {
         let stands_in = |map: &Node| held.iter().filter(is_model_key).any(|key| map[&key.receiver].exists());
         let run = step["run"].scalar();
