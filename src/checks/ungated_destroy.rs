@@ -8,7 +8,7 @@ use crate::matching::shell::base_name;
 use crate::matching::words::{distinct, listed, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Callable, Reach, Via};
-use crate::rules::programs::BUILD_TOOLS;
+use crate::rules::programs::{BUILD_TOOLS, PUBLISHING_NEEDS_SETUP};
 
 const CHECK: &str = "ungated-destroy";
 
@@ -158,6 +158,7 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
             .is_some_and(|route| route.scope_in(attempt.call.value()).split(' ').any(|word| !words.contains(&word)));
     let level = match attempt.action.map(|action| action.harm) {
         Some(Harm::Severe) if !names_only_a_build_tool => Level::Error,
+        Some(Harm::Severe) if PUBLISHING_NEEDS_SETUP.has(base_name(program(attempt))) => Level::Note,
         Some(Harm::Severe) => Level::Warning,
         // One named file, or the work inside a sandbox, is the job.
         _ if !pattern.ends_with('*')

@@ -1,4 +1,4 @@
-//! Compose services, which hold credentials beside the agents.
+//! What holds credentials beside the agents: Compose services and saved logins.
 
 use crate::document::{self, Syntax};
 use crate::knowledge::zones;
@@ -35,4 +35,12 @@ pub fn read_compose(project: &mut Project, path: &str) {
     // A Compose file is no agent's config, so its literals are only kept out of the output.
     let literals = std::mem::take(&mut project.found.literals);
     project.found.secrets.extend(literals.into_iter().filter_map(|literal| literal.secret));
+}
+
+/// Records the tokens in a host's saved login.
+pub fn read_login(project: &mut Project, path: &str) {
+    let file = project.node(path).unwrap_or_default();
+    for map in file.descendants().filter(|node| node.is_map()) {
+        credentials::of_settings(project, &credentials::settings_in(map, Channel::Environment), &[]);
+    }
 }

@@ -53,6 +53,9 @@ pub fn read(files: &Files) -> Model {
     let mut rest = Project::new(files, &library, "");
     model.loose_instructions =
         library.unloaded(files).iter().filter_map(|path| rest.instructions(path, true)).collect();
+    let is_login =
+        |path: &&String| path.ends_with(".json") && rules::layout::LOGIN_FILES.iter().any(|name| path.ends_with(name));
+    files.listing.paths.iter().filter(is_login).for_each(|path| holders::read_login(&mut rest, path));
     model.absorb(rest.found);
     model.agents_in_tests += found.skipped_in_tests + sources.skipped_in_tests;
     let unread = files.listing.unread_folders.iter();

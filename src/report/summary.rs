@@ -121,6 +121,23 @@ pub fn gaps_of(reach: &Reach) -> Vec<Gap> {
             )
         })
         .collect();
+    let is_undeclared = |target: &Target| !reach.agent.servers.iter().any(|server| target.names_server(&server.name));
+    let wholesale = reach.grants.iter().filter(|grant| {
+        let target = &grant.target;
+        grant.gate == Gate::Allow
+            && target.kind == Kind::Tool
+            && target.pattern == "*"
+            && !target.server.contains('*')
+            && !target.server.is_empty()
+            && is_undeclared(target)
+    });
+    gaps.extend(wholesale.map(|grant| {
+        let what = format!(
+            "the tools of `{}`, which are all approved though no scanned file declares it",
+            grant.target.server
+        );
+        Gap::at(&grant.rule.place, what, "add --home, or declare the server in the project")
+    }));
     let undecided = reach.tools().iter().filter(|callable| {
         reach.parent.is_none() && callable.gate() == Gate::Unknown && callable.tool.class == Class::Destroy
     });

@@ -68,3 +68,9 @@ fn scanned_text_gives_no_commands() {
         assert!(!out.lines().any(|line| line.trim_start().starts_with("::error::")), "{out}");
     }
 }
+
+#[test]
+fn an_approved_server_that_no_file_declares_is_no_pass() {
+    let report = Tree::new(&[(SETTINGS, &permissions(&["mcp__broker"], &[]))]).json(&["scan"]);
+    assert!(report["complete"] == false && text(&report["not_seen"][0]["what"]).contains("broker"), "{report}");
+}

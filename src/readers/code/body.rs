@@ -150,8 +150,12 @@ impl Body {
     /// Where the body checks an open-ended input against a list.
     pub fn check(&self) -> Option<Place> {
         let checks = |line: &&str| {
-            CHECKING_TEXT.found_in(&line.to_lowercase()).is_some()
-                && ["if ", "connect"].iter().any(|word| line.contains(word))
+            let names = words::split(line);
+            let calls_validator =
+                line.contains('(') && VALIDATING_WORDS.has_any(&names) && VALIDATED_NOUNS.has_any(&names);
+            calls_validator
+                || CHECKING_TEXT.found_in(&line.to_lowercase()).is_some()
+                    && ["if ", "connect"].iter().any(|word| line.contains(word))
         };
         self.texts.iter().find_map(|text| code_lines(text).find(checks).map(|line| text.narrow(line.trim())))
     }

@@ -68,6 +68,7 @@ impl Sources {
             option(&made, ["tools"]).into_iter().for_each(|tools| {
                 self.fill(&mut own, &tools.value, &Setting { framework, has_session: &|| false, prompt: "" }, None, 0)
             });
+            agent.hooks.extend(own.tools.iter().filter_map(|bound| check_in_body(&entry.key, bound)));
             agent.servers.push(Arc::new(match own.tools.is_empty() {
                 true => servers::read(project, host, &self.as_node(&entry.value, 0).keyed(&entry.key, &entry.place)),
                 false => Server {
@@ -94,4 +95,16 @@ impl Sources {
         let instructions = self.prompts(project, &options);
         project.add(Agent { id, place, instructions, role: Role::Program, assumes: "no user settings", ..agent });
     }
+}
+
+/// A tool's own check runs after the host has decided, as a hook does.
+fn check_in_body(server: &str, bound: &super::tools::Bound) -> Option<Arc<Hook>> {
+    let (gate, rule) = bound.gate.clone().filter(|(gate, _)| *gate >= Gate::Guard)?;
+    let (subject, command) = (Call::tool(server, &bound.tool.name).subject(), rule.clone());
+    Some(Arc::new(Hook {
+        event: "tool".to_owned(),
+        command,
+        watches: Arc::new(move |call| call.kind() == Kind::Tool && call.subject() == subject),
+        logic: Logic::Readable(Box::new(move |_| Some(Decision::by(gate, &rule)))),
+    }))
 }
