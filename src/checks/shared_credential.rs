@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Scene;
 use crate::matching::url;
-use crate::matching::words::{distinct, quoted};
+use crate::matching::words::{distinct, quoted, split};
 use crate::model::*;
 use crate::reach::credentials::{Linked, Use};
 
@@ -59,7 +59,10 @@ pub fn check(scene: &Scene) -> Vec<Finding> {
         let one_project =
             distinct(by_purpose.values().filter_map(|held| Some(&held.agent.as_ref()?.agent.project))).len() == 1;
         let servers = distinct(by_purpose.values().filter(|held| held.server.is_some()).map(|held| &held.holder)).len();
-        let level = if servers > 1 && (one_project || linked.credential().secret.is_some()) {
+        // A vendor's own repository runs its product in several ways, all with the product's key.
+        let repository = split(&linked.credential().place.source.repository);
+        let is_own_product = split(linked.name()).first().is_some_and(|vendor| repository.contains(vendor));
+        let level = if servers > 1 && !is_own_product && (one_project || linked.credential().secret.is_some()) {
             Level::Warning
         } else {
             Level::Note
