@@ -122,15 +122,19 @@ fn sub_agent(project: &mut Project, parent: &Agent, path: &str) -> Option<Agent>
 
 fn report_traps(project: &mut Project, config: &Node) {
     let known = [
-        ("approval_policy", &["on-request", "on-failure", "never"][..]),
-        ("sandbox_mode", &["read-only", "workspace-write", "danger-full-access"]),
+        (&config["approval_policy"], &["on-request", "on-failure", "never"][..]),
+        (&config["sandbox_mode"], &["read-only", "workspace-write", "danger-full-access"]),
     ];
-    for (key, values) in
-        known.into_iter().filter(|(key, values)| config[key].text().is_some_and(|value| !values.contains(&value)))
+    let modes = config["mcp_servers"]
+        .descendants()
+        .filter(|node| ["approval_mode", "default_tools_approval_mode"].contains(&node.key.as_str()));
+    let all = known.into_iter().chain(modes.map(|mode| (mode, &["auto", "prompt", "writes", "approve"][..])));
+    for (setting, values) in
+        all.filter(|(setting, values)| setting.text().is_some_and(|value| !values.contains(&value)))
     {
-        let reason = format!("sets `{key}` to a value that codex does not accept, so it will not start");
+        let reason = format!("sets `{}` to a value that codex does not accept, so it will not start", setting.key);
         project.found.defects.push(Defect::rejected(
-            config[key].head(),
+            setting.head(),
             &reason,
             false,
             &format!("use one of {}", values.join(", ")),
