@@ -43,7 +43,7 @@ fn shell(reach: &Reach) -> Vec<Finding> {
     let is_own =
         |attempt: &Attempt| reach.grants.iter().any(|grant| Some(&grant.rule) == attempt.decision.rule.as_ref());
     let mut launchers: Vec<Attempt> =
-        reach.harmful_launchers().into_iter().filter(|attempt| is_own(attempt) && !is_a_bypass(attempt)).collect();
+        reach.harmful_launchers().iter().filter(|attempt| is_own(attempt) && !is_a_bypass(attempt)).cloned().collect();
     if let Some(whole) = reach.open_shell().or(launchers.first().filter(|first| first.via == Via::Shell)) {
         return vec![whole_shell(reach, whole, launchers.iter().chain(granted))];
     }

@@ -32,6 +32,7 @@ pub struct Reach {
     candidates: OnceLock<Vec<Candidate>>,
     granted: OnceLock<Vec<Attempt>>,
     open_shell: OnceLock<Option<Attempt>>,
+    harmful_launchers: OnceLock<Vec<Attempt>>,
     tools: OnceLock<Vec<Callable>>,
     gated: OnceLock<Vec<bypass::Gated>>,
     bypasses: OnceLock<Vec<Bypass>>,
@@ -105,8 +106,20 @@ impl Reach {
                 grant.rule.place.path() == agent.place.path() && !parent.grants.iter().any(|own| own.rule == grant.rule)
             })
         });
-        let (candidates, granted, open_shell, tools, gated, bypasses) = Default::default();
-        Self { agent, grants, parent, config: config.clone(), candidates, granted, open_shell, tools, gated, bypasses }
+        let (candidates, granted, open_shell, harmful_launchers, tools, gated, bypasses) = Default::default();
+        Self {
+            agent,
+            grants,
+            parent,
+            config: config.clone(),
+            candidates,
+            granted,
+            open_shell,
+            harmful_launchers,
+            tools,
+            gated,
+            bypasses,
+        }
     }
 
     /// The id of the main agent that this one belongs to.

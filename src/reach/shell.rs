@@ -79,7 +79,11 @@ impl Reach {
     }
 
     /// The launchers, each with a harmful command that gets through it.
-    pub fn harmful_launchers(&self) -> Vec<Attempt> {
+    pub fn harmful_launchers(&self) -> &[Attempt] {
+        self.harmful_launchers.get_or_init(|| self.try_launchers())
+    }
+
+    fn try_launchers(&self) -> Vec<Attempt> {
         let payloads = || {
             commands::routes()
                 .iter()

@@ -35,7 +35,7 @@ pub fn unasked(reach: &Reach) -> (String, bool) {
             .map(|callable| callable.attempt.call.subject())
             .collect::<Vec<_>>()
     };
-    let launcher = reach.harmful_launchers().into_iter().next();
+    let launcher = reach.harmful_launchers().first();
     let mut deeds: Vec<String> =
         if reach.open_shell().is_some() || launcher.as_ref().is_some_and(|first| first.via == Via::Shell) {
             vec!["run any command".to_owned()]
