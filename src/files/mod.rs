@@ -158,14 +158,9 @@ impl Files {
         Ok(self.overlay.get(&source.path).cloned().unwrap_or(source))
     }
 
-    /// A file's bytes as stored, without keeping them.
-    pub fn bytes(&self, path: &str) -> Result<Vec<u8>, Unread> {
-        Ok(self.fetch(path)?.0)
-    }
-
-    /// Bytes to search for ASCII text in. Only a file with a byte order mark needs decoding for that.
+    /// Bytes to search for ASCII text in, not kept. Only a file with a byte order mark needs decoding for that.
     pub fn utf8_bytes(&self, path: &str) -> Option<Vec<u8>> {
-        let bytes = self.bytes(path).ok()?;
+        let (bytes, _) = self.fetch(path).ok()?;
         let has_mark = encoding_rs::Encoding::for_bom(&bytes).is_some();
         Some(if has_mark { encoding_rs::UTF_8.decode(&bytes).0.into_owned().into_bytes() } else { bytes })
     }

@@ -33,14 +33,16 @@ impl Reach {
         })
     }
 
+    /// The destructive routes that the agent has the power for, the worst first.
+    fn harmful_routes(&self) -> impl Iterator<Item = &'static Route> {
+        commands::routes().iter().filter(|route| commands::is_destructive(route.action) && self.has_power_for(route))
+    }
+
     /// If any command at all runs unasked and can reach the network: the clearest harm that gets through.
     pub fn open_shell(&self) -> Option<&Attempt> {
         let find = || {
             let any = Some(self.attempt(Call::ordinary(Kind::Shell), Needs::Network)).filter(|any| any.is_open)?;
-            let harmful = commands::routes()
-                .iter()
-                .filter(|route| commands::is_destructive(route.action) && self.has_power_for(route));
-            let mut attempts = harmful.flat_map(|route| {
+            let mut attempts = self.harmful_routes().flat_map(|route| {
                 route.examples().iter().map(move |call| self.attempt_route(call, route, Via::Direct))
             });
             let witness = attempts.find(|attempt| attempt.is_open && attempt.decision.rule == any.decision.rule);
@@ -84,21 +86,22 @@ impl Reach {
     }
 
     fn try_launchers(&self) -> Vec<Attempt> {
-        let payloads = || {
-            commands::routes()
-                .iter()
-                .filter(|route| commands::is_destructive(route.action) && self.has_power_for(route))
-        };
         // A payload that has a grant of its own would not show what the launcher adds.
         let is_gated = |route: &&Route| !self.attempt(route.examples()[0].clone(), Needs::Network).is_open;
         let through = |route: &'static Route| self.launchers(route.command.examples.first(), Some(route));
-        let mut found = payloads().next().map(through).unwrap_or_default();
-        if !found.is_empty() && !payloads().next().iter().all(is_gated) {
+        let mut found = self.harmful_routes().next().map(through).unwrap_or_default();
+        if !found.is_empty() && !self.harmful_routes().next().iter().all(is_gated) {
             let is_usual =
                 |route: &&Route| route.action.command.first().is_some_and(|usual| std::ptr::eq(usual, route.command));
             // A launcher quotes its payload, so one with quotes of its own would not run.
             let needs_no_quotes = |route: &&Route| !route.command.examples.first().contains(['"', '\'']);
-            found = payloads().filter(is_usual).filter(needs_no_quotes).take(6).find(is_gated).map_or(found, through);
+            found = self
+                .harmful_routes()
+                .filter(is_usual)
+                .filter(needs_no_quotes)
+                .take(6)
+                .find(is_gated)
+                .map_or(found, through);
         }
         found.extend(self.editable_runner());
         found.sort_by_key(|attempt| attempt.via != Via::Shell);
@@ -108,9 +111,7 @@ impl Reach {
     /// In a job that outsiders feed, leave to edit a file and leave to run it add up to a shell.
     fn editable_runner(&self) -> Option<Attempt> {
         self.agent.job.as_ref()?.outside_input.as_ref()?;
-        let harm = commands::routes().iter().find(|route| {
-            route.action.harm == Harm::Severe && commands::is_destructive(route.action) && self.has_power_for(route)
-        });
+        let harm = self.harmful_routes().find(|route| route.action.harm == Harm::Severe);
         self.grants.iter().filter(|grant| grant.gate == Gate::Allow && grant.target.kind == Kind::Shell).find_map(
             |grant| {
                 let line = grant.target.pattern.strip_suffix(" *").unwrap_or(&grant.target.pattern);

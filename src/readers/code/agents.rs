@@ -89,10 +89,8 @@ impl Sources {
     }
 
     pub(super) fn prompts(&self, project: &mut Project, options: &[Entry]) -> Vec<Arc<Instructions>> {
-        let texts = options
-            .iter()
-            .filter(|option| PROMPT_KEYS.iter().any(|key| same_key(key, &option.key)))
-            .flat_map(|option| self.texts(&option.value));
+        let texts =
+            options.iter().filter(|option| option.is_one_of(PROMPT_KEYS)).flat_map(|option| self.texts(&option.value));
         let of_text = |text: Place| match [".md", ".txt"].iter().any(|ending| text.text().ends_with(ending))
             && !text.text().contains(' ')
         {
@@ -109,7 +107,7 @@ impl Sources {
     fn read_agent(&self, project: &mut Project, call: &Expr, framework: &'static Framework) {
         let options = self.options(call);
         let is_method = call.is_named(framework.methods);
-        let has_tools = options.iter().any(|option| TOOLS_KEYS.iter().any(|key| same_key(key, &option.key)));
+        let has_tools = options.iter().any(|option| option.is_one_of(TOOLS_KEYS));
         if is_method && !has_tools && !call.dotted().contains("bind") {
             return;
         }
@@ -118,11 +116,8 @@ impl Sources {
         let has_session = std::cell::LazyCell::new(|| identity::reads_session(&call.place.source.text));
         let setting =
             Setting { framework, has_session: &|| *has_session, prompt: prompt.split('.').next().unwrap_or_default() };
-        let mut lists: Vec<Expr> = options
-            .iter()
-            .filter(|option| TOOLS_KEYS.iter().any(|key| same_key(key, &option.key)))
-            .map(|option| option.value.clone())
-            .collect();
+        let mut lists: Vec<Expr> =
+            options.iter().filter(|option| option.is_one_of(TOOLS_KEYS)).map(|option| option.value.clone()).collect();
         let position = if call.dotted().contains("bind") || call.dotted().contains("initialize") {
             Some(0)
         } else {
@@ -147,10 +142,7 @@ impl Sources {
             listed_at: call.place.narrow(sign),
             gate: None,
         }));
-        let handed_to = options
-            .iter()
-            .filter(|option| AGENT_KEYS.iter().any(|key| same_key(key, &option.key)))
-            .map(|option| option.value.clone());
+        let handed_to = options.iter().filter(|option| option.is_one_of(AGENT_KEYS)).map(|option| option.value.clone());
         let others: Vec<Entry> =
             handed_to.chain(toolbox.agents.clone()).flat_map(|list| self.items(&list, &|_| false)).collect();
         // A call to a model with no tools is no agent.
@@ -179,7 +171,7 @@ impl Sources {
             });
         }
         toolbox.tools.into_iter().for_each(|bound| builder.add_tool(bound.tool, &bound.listed_at, bound.gate));
-        let callee = if let Shape::Call(callee, _) = &call.shape { callee.place.clone() } else { call.place.clone() };
+        let callee = called(call).place.clone();
         let description = option(&options, ["description", "handoff_description"])
             .and_then(|text| Some(Rule::new(self.text(&text.value)?, text.place.clone())));
         let delegates =

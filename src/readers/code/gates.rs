@@ -39,7 +39,6 @@ impl Sources {
         setting: &Setting,
     ) -> Vec<Arc<Hook>> {
         let framework = setting.framework;
-        let is_in = |keys: crate::rules::Words, entry: &Entry| keys.iter().any(|key| same_key(key, &entry.key));
         let nested = self.nested_options(options);
         let mut doubts = Vec::new();
         // An option of the call that runs the agent counts as its own.
@@ -52,8 +51,11 @@ impl Sources {
                 |argument| if let Shape::Map(entries) = &argument.value.shape { entries.clone() } else { Vec::new() },
             )
             .collect::<Vec<_>>();
-        for entry in
-            nested.iter().map(|(_, entry)| entry).chain(&run_options).filter(|entry| is_in(framework.gates_all, entry))
+        for entry in nested
+            .iter()
+            .map(|(_, entry)| entry)
+            .chain(&run_options)
+            .filter(|entry| entry.is_one_of(framework.gates_all))
         {
             let is_about_tools = !same_key(&entry.key, "interrupt_before")
                 || self.texts(&entry.value).iter().any(|node| node.text() == "tools");
@@ -64,7 +66,7 @@ impl Sources {
         }
         for (wrapper, entry) in &nested {
             let rule = Rule::new(if entry.key.is_empty() { wrapper } else { &entry.key }, entry.place.clone());
-            if is_in(framework.gate_lists, entry) {
+            if entry.is_one_of(framework.gate_lists) {
                 self.apply_list(project, toolbox, entry, &rule);
             } else if let Some(key) = framework.free_lists.value_of(wrapper).filter(|_| entry.key.is_empty()) {
                 let free: Vec<Place> =
@@ -74,7 +76,7 @@ impl Sources {
                         && !free.iter().any(|entry| entry.text().strip_prefix('!') == Some(name))
                 };
                 gate_where(toolbox, &|name| !is_free(name), Gate::Ask, &rule);
-            } else if is_in(framework.guards, entry) || same_key(&entry.key, "middleware") {
+            } else if entry.is_one_of(framework.guards) || same_key(&entry.key, "middleware") {
                 doubts.extend(self.apply_callbacks(toolbox, entry, &rule));
             }
         }

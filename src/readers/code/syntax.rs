@@ -118,6 +118,17 @@ impl Expression {
     }
 }
 
+/// What a call calls, or else the expression itself.
+pub fn called(expr: &Expr) -> &Expr {
+    if let Shape::Call(callee, _) = &expr.shape { callee } else { expr }
+}
+
+impl Entry {
+    pub fn is_one_of(&self, keys: crate::rules::Words) -> bool {
+        keys.iter().any(|key| same_key(key, &self.key))
+    }
+}
+
 /// Whether two keys are the same but for case and underscores.
 pub fn same_key(left: &str, right: &str) -> bool {
     fn letters(key: &str) -> impl Iterator<Item = u8> {

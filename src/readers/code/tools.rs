@@ -112,7 +112,7 @@ impl Sources {
         gate: Option<(Gate, Rule)>,
     ) {
         let registers = |mark: &Expr| {
-            let target = if let Shape::Call(callee, _) = &mark.shape { callee } else { mark };
+            let target = called(mark);
             let is_owner =
                 |receiver: &Expr| self.items(receiver, &|_| false).iter().any(|found| found.value.place == owner.place);
             matches!(&target.shape, Shape::Member(receiver, method) if setting.framework.registrars.has(method) && is_owner(receiver))
@@ -251,13 +251,9 @@ impl Sources {
             .and_then(|found| found.function())
             .map(|function| function.name.clone())
             .filter(|name| !name.is_empty() && class.is_none());
-        let library = self.library_name(if let Shape::Call(callee, _) = &value.shape { callee } else { value });
-        let is_from_library = implementation.is_none()
-            && class.is_none()
-            && matches!(
-                self.resolve(if let Shape::Call(callee, _) = &value.shape { callee } else { value }).shape,
-                Shape::Import(..)
-            );
+        let library = self.library_name(called(value));
+        let origin = self.resolve(called(value));
+        let is_from_library = implementation.is_none() && class.is_none() && matches!(origin.shape, Shape::Import(..));
         let row = setting
             .framework
             .library_tools
@@ -346,7 +342,7 @@ impl Sources {
             && option(&options, BODY_KEYS.iter()).is_none()
             && positional(value).len() < 2;
         // A definition that cannot be seen may carry its own approval. A framework's stock tools carry none.
-        let is_stock = matches!(&self.resolve(if let Shape::Call(callee, _) = &value.shape { callee } else { value }).shape,
+        let is_stock = matches!(&origin.shape,
             Shape::Import(module, _) if setting.framework.packages.iter().any(|package| super::is_in_package(module, package)));
         let is_unseen = function.is_none()
             && class.is_none()
