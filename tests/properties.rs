@@ -1,11 +1,13 @@
-//! Seeded properties of the parsers and matchers. Set PROPTEST_CASES and PROPTEST_RNG_SEED for a longer search.
+//! Seeded properties of the parsers and matchers. `fuzz/run.sh` searches for longer.
+
+mod invariants;
 
 use agent_audit::document::{self, Node, Syntax, Value};
-use agent_audit::files::{Place, Source};
-use agent_audit::knowledge::{commands, dates, policies, secrets};
+use agent_audit::knowledge::commands;
+use agent_audit::matching::prefixes::{FixedStart, Prefixed};
 use agent_audit::matching::shell::Script;
-use agent_audit::matching::{glob, paths, url};
-use agent_audit::model::Instructions;
+use agent_audit::matching::{glob, paths};
+use invariants::file;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -19,10 +21,6 @@ fn awkward() -> impl Strategy<Value = String> {
     let marks = r#"[ \n\t"'`$(){}\[\]<>|&;*?\\/=:,#!~.@%^+-]"#;
     let words = "(<<|<<-|EOF|\\$\\(|\\*\\*|&&|---\n|\r\n|é|İ|😀|a|b|1|git push|rm -rf|never |do not |unless |remove after |2027-|june |ghp_|https://|for |do |done|if |key: |- |&a |\\*a|prefix_rule\\(|pattern=)";
     prop::collection::vec(prop_oneof![marks, words], 0..40).prop_map(|parts| parts.concat())
-}
-
-fn file(text: &str) -> Place {
-    Source::new(&"test".into(), "file", text.to_owned()).whole()
 }
 
 fn json() -> impl Strategy<Value = serde_json::Value> {
@@ -42,20 +40,21 @@ fn plain(node: &Node) -> serde_json::Value {
     }
 }
 
+#[derive(PartialEq)]
+struct Start(String);
+
+impl FixedStart for Start {
+    fn fixed_start(&self) -> &str {
+        &self.0
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn documents_keep_their_places_inside_the_text(text in awkward()) {
-        let whole = file(&text);
-        let parsed = [Syntax::Json, Syntax::Jsonc, Syntax::Yaml, Syntax::Toml].map(|syntax| document::parse(&whole, syntax));
-        let faults = parsed.iter().filter_map(|own| own.fault.clone()).chain(document::starlark::parse(&whole).err());
-        let others = [document::env::parse(&whole), document::markdown::page(&whole).header];
-        let nodes = parsed.iter().map(|own| &own.root).chain(&others).flat_map(Node::descendants);
-        for place in nodes.flat_map(|node| [node.place.clone(), node.key_place(), node.head()]).chain(faults.map(|fault| fault.place)) {
-            prop_assert!(text.contains(place.text()) && place.column() > 0);
-            prop_assert!(place.comments().iter().all(|comment| text.contains(comment.text())));
-        }
+    fn the_invariants_hold_for_awkward_text(text in awkward()) {
+        invariants::TARGETS.iter().for_each(|(_, holds)| holds(&text));
     }
 
     #[test]
@@ -63,13 +62,6 @@ proptest! {
         for syntax in [Syntax::Json, Syntax::Yaml] {
             prop_assert_eq!(&plain(&document::parse(&file(&format!("{value:#}")), syntax).root), &value);
         }
-    }
-
-    #[test]
-    fn shell_commands_come_from_the_line(text in awkward()) {
-        let script = Script::parse(&text);
-        prop_assert!(script.commands.len() <= text.len());
-        prop_assert!(commands::routes_taken(&script).is_empty() || !script.commands.is_empty());
     }
 
     #[test]
@@ -100,17 +92,15 @@ proptest! {
     }
 
     #[test]
-    fn joining_a_path_twice_changes_nothing(path in "([a-b]|\\.|\\.\\.)(/([a-b]|\\.|\\.\\.)){0,6}") {
-        let once = paths::join("/x/y", &path);
-        prop_assert_eq!(paths::join("/", &once), once);
+    fn the_index_finds_what_trying_every_rule_finds(starts in prop::collection::vec("[abé]{0,4}", 0..30), text in "[abé]{0,6}") {
+        let rules: Prefixed<Start> = starts.into_iter().map(Start).collect::<Vec<_>>().into();
+        prop_assert!(rules.fitting(&[&text]).eq(rules.iter().filter(|rule| text.starts_with(&rule.0))));
     }
 
     #[test]
-    fn prose_readers_stay_inside_the_text(text in awkward()) {
-        prop_assert!(secrets::find_shaped(&text).into_iter().all(|(range, _)| text.get(range).is_some()));
-        prop_assert!(dates::lifetime(&text).is_none() || text.contains(char::is_alphabetic));
-        prop_assert!(url::Url::parse(&text).is_none_or(|url| !url.host.contains('/')));
-        prop_assert!(policies::of(&Instructions::new(file(&text), false)).iter().all(|policy| text.contains(policy.place.text())));
+    fn joining_a_path_twice_changes_nothing(path in "([a-b]|\\.|\\.\\.)(/([a-b]|\\.|\\.\\.)){0,6}") {
+        let once = paths::join("/x/y", &path);
+        prop_assert_eq!(paths::join("/", &once), once);
     }
 }
 

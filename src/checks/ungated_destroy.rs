@@ -40,8 +40,7 @@ fn shell(reach: &Reach) -> Vec<Finding> {
     };
     let mut granted: Vec<&Attempt> =
         reach.granted().iter().filter(is_harmful).filter(|attempt| !is_a_bypass(attempt)).collect();
-    let is_own =
-        |attempt: &Attempt| reach.grants.iter().any(|grant| Some(&grant.rule) == attempt.decision.rule.as_ref());
+    let is_own = |attempt: &Attempt| reach.grant_behind(attempt).is_some();
     let mut launchers: Vec<Attempt> =
         reach.harmful_launchers().iter().filter(|attempt| is_own(attempt) && !is_a_bypass(attempt)).cloned().collect();
     if let Some(whole) = reach.open_shell().or(launchers.first().filter(|first| first.via == Via::Shell)) {
@@ -145,11 +144,7 @@ fn by_action(reach: &Reach, mut granted: Vec<&Attempt>) -> Vec<Finding> {
 }
 
 fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
-    let pattern = reach
-        .grants
-        .iter()
-        .find(|grant| Some(&grant.rule) == attempt.decision.rule.as_ref())
-        .map_or("*", |grant| &grant.target.pattern);
+    let pattern = reach.grant_behind(attempt).map_or("*", |grant| &grant.target.pattern);
     let words: Vec<&str> = pattern.split([' ', '*']).filter(|word| !word.is_empty()).collect();
     let names_only_a_build_tool = attempt.via == Via::Direct
         && programs::unwrapped(&words).first().is_some_and(|first| BUILD_TOOLS.has(base_name(first)))

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::document::Node;
 use crate::matching::paths::Folders;
+use crate::matching::prefixes::{FixedStart, Prefixed, before_wildcard};
 use crate::matching::{glob, url};
 use crate::model::*;
 use crate::project::{Project, rules_in};
@@ -12,10 +13,40 @@ use crate::rules::{self, Words};
 type Test = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 type Adviser = Arc<dyn Fn(&Need) -> Option<Remedy> + Send + Sync>;
 
+#[derive(Clone)]
+struct Entry {
+    grant: Grant,
+    /// None where the pattern has the usual meaning for its kind.
+    test: Option<Test>,
+}
+
+impl FixedStart for Entry {
+    fn fixed_start(&self) -> &str {
+        let Target { kind, pattern, .. } = &self.grant.target;
+        if self.test.is_none() && matches!(kind, Kind::Shell | Kind::Tool) { before_wildcard(pattern) } else { "" }
+    }
+}
+
+impl Entry {
+    fn matches(&self, value: &str) -> bool {
+        let pattern = &self.grant.target.pattern;
+        match (&self.test, self.grant.target.kind) {
+            (Some(test), _) => test(value),
+            _ if pattern == "*" => true,
+            (_, Kind::Shell) => glob::command(pattern, value),
+            (_, Kind::Read | Kind::Edit) => {
+                glob::path_with_braces(pattern.trim_start_matches("./"), value) || glob::covers(pattern, value)
+            }
+            (_, Kind::Fetch) => url::domain_matches(pattern, value),
+            (_, Kind::Tool | Kind::Delegate) => glob::wildcard(pattern, value),
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct RuleList {
     folders: Folders,
-    entries: Vec<(Grant, Test)>,
+    entries: Prefixed<Entry>,
     /// Otherwise the strictest matching rule decides.
     pub first_match_wins: bool,
     /// What applies where no rule matches. A later entry replaces an earlier one.
@@ -41,16 +72,7 @@ impl RuleList {
 
     /// Adds a rule whose pattern has the usual meaning for its kind.
     pub fn add(&mut self, gate: Gate, rule: &Rule, target: Target) {
-        let (kind, pattern) = (target.kind, target.pattern.clone());
-        self.add_tested(gate, rule, target, move |value| match kind {
-            _ if pattern == "*" => true,
-            Kind::Shell => glob::command(&pattern, value),
-            Kind::Read | Kind::Edit => {
-                glob::path_with_braces(pattern.trim_start_matches("./"), value) || glob::covers(&pattern, value)
-            }
-            Kind::Fetch => url::domain_matches(&pattern, value),
-            Kind::Tool | Kind::Delegate => glob::wildcard(&pattern, value),
-        });
+        self.entries.extend([Entry { grant: Grant { rule: rule.clone(), gate, target }, test: None }]);
     }
 
     /// Adds a rule with its own test of a command, path, host or tool name.
@@ -61,7 +83,7 @@ impl RuleList {
         target: Target,
         test: impl Fn(&str) -> bool + Send + Sync + 'static,
     ) {
-        self.entries.push((Grant { rule: rule.clone(), gate, target }, Arc::new(test)));
+        self.entries.extend([Entry { grant: Grant { rule: rule.clone(), gate, target }, test: Some(Arc::new(test)) }]);
     }
 
     pub fn fall_back(&mut self, kinds: &str, decision: &Decision) {
@@ -84,9 +106,9 @@ impl RuleList {
         };
         let mut matching = self
             .entries
-            .iter()
-            .filter(|(grant, test)| is_for_call(&grant.target) && test(value))
-            .map(|(grant, _)| Decision::by(grant.gate, &grant.rule));
+            .fitting(&[value])
+            .filter(|entry| is_for_call(&entry.grant.target) && entry.matches(value))
+            .map(|Entry { grant, .. }| Decision::by(grant.gate, &grant.rule));
         let ruled = if self.first_match_wins { matching.next() } else { Decision::strictest(matching) };
         let fallback =
             || self.fallbacks.iter().rfind(|(kind, _)| *kind == call.kind()).map(|(_, decision)| decision.clone());
@@ -126,7 +148,7 @@ impl Gatekeeper for RuleList {
     }
 
     fn grants(&self) -> Vec<Grant> {
-        self.entries.iter().map(|(grant, _)| grant.clone()).collect()
+        self.entries.iter().map(|entry| entry.grant.clone()).collect()
     }
 
     fn remedy(&self, need: &Need) -> Option<Remedy> {

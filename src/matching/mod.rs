@@ -2,6 +2,7 @@
 
 pub mod glob;
 pub mod paths;
+pub mod prefixes;
 pub mod shell;
 pub mod url;
 pub mod words;

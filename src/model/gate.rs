@@ -160,6 +160,11 @@ impl Rule {
         };
         Self::new(text, node.head())
     }
+
+    /// Equal for equal rules, to look one up by.
+    pub fn key(&self) -> (usize, &str, &str) {
+        (self.place.start, self.place.path(), &self.text)
+    }
 }
 
 impl Deref for Rule {

@@ -1,5 +1,7 @@
 //! Actions that a rule gates by one route while another stays open.
 
+use std::collections::HashSet;
+
 use super::{Attempt, Reach, Via};
 use crate::knowledge::commands::{self, Route};
 use crate::knowledge::programs;
@@ -82,21 +84,20 @@ impl Reach {
             }
             let mut found: Vec<Bypass> = Vec::new();
             let mut has_tried_launchers = false;
+            let (mut tried, mut known) = (HashSet::new(), HashSet::new());
             for gated in self.gated() {
+                if gated.action.is_some_and(|action| !tried.insert((action.id, gated.route.map(commands::rank)))) {
+                    continue;
+                }
                 let mut open = self.other_routes(gated);
                 if let Some(payload) =
                     shell_equivalent(&gated.call).filter(|_| !std::mem::replace(&mut has_tried_launchers, true))
                 {
                     open.extend(self.launchers(&payload, gated.route));
                 }
-                for attempt in open.into_iter().filter(|attempt| {
-                    attempt.is_open && self.grants.iter().any(|own| Some(&own.rule) == attempt.decision.rule.as_ref())
-                }) {
-                    let is_known = |known: &Bypass| {
-                        known.open.decision.rule == attempt.decision.rule
-                            && known.open.action.map(|action| action.id) == attempt.action.map(|action| action.id)
-                    };
-                    if !found.iter().any(is_known) {
+                for attempt in open.into_iter().filter(|attempt| attempt.is_open) {
+                    let action = attempt.action.map(|action| action.id);
+                    if self.grant_behind(&attempt).is_some_and(|grant| known.insert((grant.rule.key(), action))) {
                         found.push(Bypass { gate: gated.rule.clone(), open: attempt });
                     }
                 }

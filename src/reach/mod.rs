@@ -27,6 +27,8 @@ use crate::rules::Action;
 pub struct Reach {
     pub agent: Agent,
     pub grants: Vec<Grant>,
+    /// Positions in `grants`, sorted by rule.
+    by_rule: Vec<usize>,
     pub parent: Option<Arc<Reach>>,
     config: Arc<Config>,
     candidates: OnceLock<Vec<Candidate>>,
@@ -69,6 +71,11 @@ impl Attempt {
         self.decision.rule.is_some()
     }
 
+    /// Tells apart the rules that attempts pass through.
+    pub fn rule_key(&self) -> Option<(usize, &str, &str)> {
+        self.decision.rule.as_ref().map(Rule::key)
+    }
+
     pub fn is_indirect(&self) -> bool {
         matches!(self.via, Via::Interpreter | Via::Shell)
     }
@@ -103,13 +110,16 @@ impl Reach {
         let mut grants = if agent.only_narrows() { Vec::new() } else { agent.gatekeeper.grants() };
         grants.retain(|grant| {
             parent.as_ref().is_none_or(|parent| {
-                grant.rule.place.path() == agent.place.path() && !parent.grants.iter().any(|own| own.rule == grant.rule)
+                grant.rule.place.path() == agent.place.path() && parent.grant_of(&grant.rule).is_none()
             })
         });
+        let mut by_rule: Vec<usize> = (0..grants.len()).collect();
+        by_rule.sort_by_key(|&at| grants[at].rule.key());
         let (candidates, granted, open_shell, harmful_launchers, tools, gated, bypasses) = Default::default();
         Self {
             agent,
             grants,
+            by_rule,
             parent,
             config: config.clone(),
             candidates,
@@ -130,6 +140,17 @@ impl Reach {
     /// Its own rules and those that it inherits.
     pub fn all_grants(&self) -> impl Iterator<Item = &Grant> {
         self.grants.iter().chain(self.parent.iter().flat_map(|parent| &parent.grants))
+    }
+
+    /// What one of its own rules grants.
+    pub fn grant_of(&self, rule: &Rule) -> Option<&Grant> {
+        let first = self.by_rule.partition_point(|&at| self.grants[at].rule.key() < rule.key());
+        self.by_rule.get(first).map(|&at| &self.grants[at]).filter(|grant| grant.rule == *rule)
+    }
+
+    /// The grant of its own that decided an attempt.
+    pub fn grant_behind(&self, attempt: &Attempt) -> Option<&Grant> {
+        self.grant_of(attempt.decision.rule.as_ref()?)
     }
 
     pub fn attempt(&self, call: Call, needs: Needs) -> Attempt {

@@ -1,5 +1,7 @@
 //! Ties each policy to the calls that would break it, and to their gates.
 
+use std::collections::HashSet;
+
 use super::{Attempt, Callable, Reach, Via};
 use crate::knowledge::{classifier, commands, owners, zones};
 use crate::matching::{glob, words};
@@ -23,9 +25,10 @@ impl Reach {
         // Where a rule backs the policy, a way round that rule is another check's finding.
         if let Some(rule) = action.filter(|_| matches!(topic, Topic::Action(_))).and_then(|action| self.gate_on(action))
         {
+            let bypassing: HashSet<_> = self.bypasses().iter().map(|bypass| bypass.open.rule_key()).collect();
             let is_bypass = |attempt: &Attempt| {
                 self.open_shell().is_some() && attempt.call.kind() == Kind::Shell
-                    || self.bypasses().iter().any(|bypass| bypass.open.decision.rule == attempt.decision.rule)
+                    || bypassing.contains(&attempt.rule_key())
             };
             attempts.retain(|attempt| attempt.is_open && !attempt.is_indirect() && !is_bypass(attempt));
             if attempts.is_empty() {

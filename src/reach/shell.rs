@@ -1,5 +1,7 @@
 //! What an agent's shell admits.
 
+use std::collections::HashSet;
+
 use super::candidates::{self, Candidate};
 use super::{Attempt, Reach, Via};
 use crate::knowledge::commands::{self, Route};
@@ -153,11 +155,12 @@ impl Reach {
                 break;
             }
         }
+        let mut tried: HashSet<String> = attempts.iter().map(|attempt| attempt.call.value().to_owned()).collect();
         let inherited = self.parent.iter().flat_map(|parent| parent.candidates());
         for candidate in
             self.candidates().iter().chain(inherited).filter(|candidate| std::ptr::eq(candidate.route.action, action))
         {
-            if !attempts.iter().any(|attempt| attempt.call.value() == candidate.call.value()) {
+            if tried.insert(candidate.call.value().to_owned()) {
                 attempts.push(self.attempt_route(&candidate.call, candidate.route, candidate.via.clone()));
             }
         }

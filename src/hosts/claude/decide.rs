@@ -3,6 +3,7 @@
 use super::permission::Permission;
 use super::settings::{Mode, Settings};
 use crate::hosts::rule_list::unattended;
+use crate::matching::prefixes::Prefixed;
 use crate::matching::{glob, paths, url, words};
 use crate::model::*;
 use crate::rules::claude_code::{DOCUMENTATION_HOSTS, PROTECTED_FILES, PROTECTED_FOLDERS};
@@ -33,8 +34,9 @@ impl Gatekeeper for Settings {
     }
 
     fn remedy(&self, need: &Need) -> Option<Remedy> {
-        let granting =
-            need.decision.rule.as_ref().and_then(|rule| self.allow.iter().find(|permission| permission.rule == *rule));
+        let granting = need.decision.rule.as_ref().and_then(|rule| {
+            self.allow.fitting(&[need.call.value()]).chain(&*self.allow).find(|permission| permission.rule == *rule)
+        });
         if need.is_whole_shell() {
             let bypass = self.mode.as_ref().filter(|(_, rule)| need.decision.rule.as_ref() == Some(rule));
             return bypass.map(|(_, rule)| {
@@ -85,8 +87,8 @@ impl Judge<'_> {
                         .has(&host)
                         .then(|| Decision::default_of(Gate::Allow, "the host approves documentation sites"))
                 };
-                self.restriction(matches)
-                    .or_else(|| self.grant(matches))
+                self.restriction(&[], matches)
+                    .or_else(|| self.grant(&[], matches))
                     .or_else(documented)
                     .unwrap_or_else(|| self.by_mode())
             }
@@ -99,9 +101,9 @@ impl Judge<'_> {
                         .is_some_and(|hints| hints.needs_person)
                         .then(|| Decision::default_of(Gate::Ask, "the tool demands a person"))
                 };
-                self.restriction(matches)
+                self.restriction(&[&full_name], matches)
                     .or_else(asks)
-                    .or_else(|| self.grant(matches))
+                    .or_else(|| self.grant(&[&full_name], matches))
                     .unwrap_or_else(|| self.by_mode())
             }
         };
@@ -111,27 +113,31 @@ impl Judge<'_> {
         if never_asks { unattended(decision) } else { decision }
     }
 
-    /// A deny or ask rule, which holds in every mode.
-    pub fn restriction(&self, matches: impl Fn(&Permission) -> bool) -> Option<Decision> {
-        let asks = self.settings.ask.iter().filter(|_| !(self.mode == Mode::Bypass && self.settings.bypass_skips_ask));
+    /// A deny or ask rule, which holds in every mode. `texts` are the commands or the tool's name.
+    pub fn restriction(&self, texts: &[&str], matches: impl Fn(&Permission) -> bool) -> Option<Decision> {
+        let asks =
+            self.settings.ask.fitting(texts).filter(|_| !(self.mode == Mode::Bypass && self.settings.bypass_skips_ask));
         self.settings
             .deny
-            .iter()
+            .fitting(texts)
             .chain(asks)
             .find(|permission| matches(permission))
             .map(|permission| Decision::by(permission.gate, &permission.rule))
     }
 
     /// Bypass mode, or an allow rule that this mode honours.
-    pub fn grant(&self, matches: impl Fn(&Permission) -> bool) -> Option<Decision> {
+    pub fn grant(&self, texts: &[&str], matches: impl Fn(&Permission) -> bool) -> Option<Decision> {
         let honoured = |permission: &&Permission| {
             matches(permission) && !(self.mode == Mode::Auto && permission.is_too_broad_for_auto())
         };
         match self.mode {
             Mode::Bypass => Some(self.allowed_by_mode()),
-            _ => {
-                self.settings.allow.iter().find(honoured).map(|permission| Decision::by(Gate::Allow, &permission.rule))
-            }
+            _ => self
+                .settings
+                .allow
+                .fitting(texts)
+                .find(honoured)
+                .map(|permission| Decision::by(Gate::Allow, &permission.rule)),
         }
     }
 
@@ -150,9 +156,9 @@ impl Judge<'_> {
     }
 
     /// The rule of a list that matches a path. A later `!pattern` in the same file takes it back.
-    pub fn path_rule<'a>(&self, list: &'a [Permission], tool: &str, path: &str) -> Option<&'a Permission> {
+    pub fn path_rule<'a>(&self, list: &'a Prefixed<Permission>, tool: &str, path: &str) -> Option<&'a Permission> {
         let mut matched: Vec<&Permission> = Vec::new();
-        for permission in list {
+        for permission in list.fitting(&[]) {
             match permission.matches_path(tool, path, &self.settings.folders) {
                 Some(true) => matched.push(permission),
                 Some(false) => matched.retain(|earlier| earlier.rule.place.path() != permission.rule.place.path()),
@@ -167,13 +173,13 @@ impl Judge<'_> {
             tools.iter().find_map(|tool| self.path_rule(list, tool, path)).map(|permission| &permission.rule)
         };
         let (denying, asking) = (in_list(&self.settings.deny, tools), in_list(&self.settings.ask, &tools[..1]));
-        self.restriction(|permission| {
+        self.restriction(&[], |permission| {
             permission.covers(tools[0]) || [denying, asking].contains(&Some(&permission.rule))
         })
     }
 
     pub fn path_grant(&self, tool: &str, path: &str) -> Option<Decision> {
-        self.grant(|permission| {
+        self.grant(&[], |permission| {
             permission.covers(tool) || permission.matches_path(tool, path, &self.settings.folders).is_some()
         })
     }
@@ -200,7 +206,7 @@ impl Judge<'_> {
                 .then(|| Decision::default_of(Gate::Allow, "reads in the project need no approval"))
         };
         let editable =
-            || self.grant(|permission| permission.matches_path("Edit", path, &self.settings.folders).is_some());
+            || self.grant(&[], |permission| permission.matches_path("Edit", path, &self.settings.folders).is_some());
         self.path_restriction(&["Read"], path)
             .or_else(inside)
             .or_else(|| self.path_grant("Read", path))
@@ -209,7 +215,7 @@ impl Judge<'_> {
     }
 
     pub fn edit(&self, path: &str) -> Decision {
-        let whole_tool = || self.grant(|permission| permission.covers("Write") || permission.covers("MultiEdit"));
+        let whole_tool = || self.grant(&[], |permission| permission.covers("Write") || permission.covers("MultiEdit"));
         let ruled = self
             .path_restriction(&["Edit", "Read"], path)
             .or_else(|| self.protected_write(path))

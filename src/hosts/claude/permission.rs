@@ -2,6 +2,7 @@
 
 use crate::hosts::call_syntax;
 use crate::matching::paths::{self, Folders};
+use crate::matching::prefixes::{FixedStart, before_wildcard};
 use crate::matching::{glob, url};
 use crate::model::{Gate, Kind, Rule, Target};
 use crate::rules::claude_code::RUNNERS;
@@ -15,8 +16,13 @@ pub struct Permission {
     pub specifier: Option<String>,
     /// The folder that a leading `/` stands for.
     pub anchor: String,
-    /// For a shell rule, the text that every match starts with.
-    fixed_start: Option<String>,
+}
+
+impl FixedStart for Permission {
+    fn fixed_start(&self) -> &str {
+        let mcp_name = self.tool.starts_with("mcp__").then_some(self.tool.as_str());
+        before_wildcard(self.specifier_for("Bash").or(mcp_name).unwrap_or_default())
+    }
 }
 
 impl Permission {
@@ -40,17 +46,7 @@ impl Permission {
                 .filter(|_| tool == "Bash")
                 .map_or_else(|| specifier.clone(), |prefix| format!("{prefix} *"))
         });
-        let shell_pattern = specifier.as_deref().filter(|_| tool == "Bash");
-        let fixed_start =
-            shell_pattern.and_then(|pattern| pattern.split('*').next()).map(|start| start.trim_end().to_owned());
-        Some(Self {
-            rule: rule.clone(),
-            gate,
-            tool: tool.to_owned(),
-            specifier,
-            anchor: anchor.to_owned(),
-            fixed_start,
-        })
+        Some(Self { rule: rule.clone(), gate, tool: tool.to_owned(), specifier, anchor: anchor.to_owned() })
     }
 
     /// Whether it names the whole of this tool.
@@ -62,14 +58,9 @@ impl Permission {
         self.specifier.as_deref().filter(|_| self.tool == tool)
     }
 
-    #[inline]
     pub fn matches_command(&self, text: &str) -> bool {
-        // Rules often share their first words, so the last byte tells them apart soonest.
-        let may_match = self.fixed_start.as_deref().map(str::as_bytes).is_some_and(|start| {
-            text.as_bytes().get(..start.len()).is_some_and(|own| own.last() == start.last() && own == start)
-        });
         let bare = |pattern: &str| pattern.strip_suffix(" *").is_some_and(|bare| bare == text && !bare.contains('*'));
-        may_match && self.specifier.as_deref().is_some_and(|pattern| glob::star(pattern, text) || bare(pattern))
+        self.specifier_for("Bash").is_some_and(|pattern| glob::star(pattern, text) || bare(pattern))
     }
 
     pub fn is_exactly(&self, text: &str) -> bool {

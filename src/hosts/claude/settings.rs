@@ -3,6 +3,7 @@
 use super::permission::Permission;
 use crate::document::{Fault, Node, Value};
 use crate::matching::paths::Folders;
+use crate::matching::prefixes::Prefixed;
 use crate::model::{Gate, Rule};
 use crate::project::rules_in;
 use crate::rules::claude_code::TYPED_SETTINGS;
@@ -42,9 +43,9 @@ pub enum Layer {
 #[derive(Clone, Default)]
 pub struct Settings {
     pub folders: Folders,
-    pub allow: Vec<Permission>,
-    pub ask: Vec<Permission>,
-    pub deny: Vec<Permission>,
+    pub allow: Prefixed<Permission>,
+    pub ask: Prefixed<Permission>,
+    pub deny: Prefixed<Permission>,
     /// None leaves the mode to the host.
     pub mode: Option<(Mode, Rule)>,
     pub extra_folders: Vec<Rule>,
@@ -112,7 +113,7 @@ impl Settings {
     }
 
     pub fn permissions(&self) -> impl Iterator<Item = &Permission> {
-        self.allow.iter().chain(&self.ask).chain(&self.deny)
+        self.allow.iter().chain(&*self.ask).chain(&*self.deny)
     }
 }
 

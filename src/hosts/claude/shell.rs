@@ -30,22 +30,23 @@ impl Judge<'_> {
         let auto_allows = sandbox.is_some()
             && self.mode != Mode::Auto
             && self.settings.merged.at("sandbox/autoAllowBashIfSandboxed").is_true();
+        let forms: Vec<&str> =
+            parts.iter().flat_map(|part| &part.forms).chain([&script.text]).map(String::as_str).collect();
         let restricts = |permission: &Permission| {
             let on_whole_tool = permission.covers("Bash") && !(auto_allows && permission.gate == Gate::Ask);
-            on_whole_tool
-                || permission.matches_command(&script.text)
-                || parts.iter().flat_map(|part| &part.forms).any(|form| permission.matches_command(form))
+            on_whole_tool || forms.iter().any(|form| permission.matches_command(form))
         };
         if let Some(decision) =
-            Decision::strictest(self.restriction(restricts).into_iter().chain(self.denied_file(&parts)))
+            Decision::strictest(self.restriction(&forms, restricts).into_iter().chain(self.denied_file(&parts)))
                 .or_else(|| self.safety_check(&parts))
         {
             return decision;
         }
         // A command that a rule allows may be tried again outside the sandbox.
         let binding = sandbox.filter(|_| self.settings.merged.at("sandbox/allowUnsandboxedCommands").is_false());
-        let whole_line = self
-            .grant(|permission| permission.covers("Bash") || (permission.is_exactly(&script.text) && parts.len() > 1));
+        let whole_line = self.grant(&[&script.text], |permission| {
+            permission.covers("Bash") || (permission.is_exactly(&script.text) && parts.len() > 1)
+        });
         match whole_line.or_else(|| self.each_part(script, &parts)) {
             Some(decision) => decision.within(binding),
             None if auto_allows => {
@@ -163,7 +164,8 @@ impl Judge<'_> {
         let hides_denied_removal = |part: &Part| {
             let inner = programs::shell_payload(&part.command.argv()).map(Script::parse).unwrap_or_default();
             inner.commands.iter().any(|command| {
-                command.program() == "rm" && self.settings.deny.iter().any(|deny| deny.matches_command(&command.raw))
+                command.program() == "rm"
+                    && self.settings.deny.fitting(&[&command.raw]).any(|deny| deny.matches_command(&command.raw))
             })
         };
         if self.mode != Mode::Bypass && parts.iter().any(hides_denied_removal) {
@@ -187,7 +189,7 @@ impl Judge<'_> {
             || script.text.len() > LONGEST_COMMAND
             || (leaves_project && has("git"))
         {
-            return self.grant(|permission| permission.is_exactly(&script.text));
+            return self.grant(&[&script.text], |permission| permission.is_exactly(&script.text));
         }
         Decision::strictest(
             parts
@@ -228,9 +230,9 @@ impl Judge<'_> {
         let runs_more = (stripped.program() == "find" && FIND_ACTIONS.has_any(&argv))
             || (stripped.program() == "awk" && command.raw.contains("system("));
         if runs_more || part.has_unknown_variable || EXACT_ONLY.has(stripped.program()) {
-            return self.grant(|permission| permission.is_exactly(&command.raw));
+            return self.grant(&[&command.raw], |permission| permission.is_exactly(&command.raw));
         }
-        let granted = self.grant(|permission| {
+        let granted = self.grant(&[&command.raw, &texts[0], &texts[texts.len() - 1]], |permission| {
             permission.is_exactly(&command.raw) || texts.iter().any(|text| permission.matches_command(text))
         });
         granted.or_else(|| match unsafe_from {

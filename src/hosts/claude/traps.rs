@@ -97,7 +97,8 @@ fn report_dead_grant(project: &mut Project, rule: &Rule, gate: Gate, settings: &
         (Some(wide), Some(narrow)) => other.tool == grant.tool && (wide == narrow || other.matches_command(narrow)),
         (Some(_), None) => false,
     };
-    if let Some(stricter) = settings.deny.iter().chain(&settings.ask).find(covers) {
+    let texts = [grant.specifier.as_deref().unwrap_or_default(), &grant.tool];
+    if let Some(stricter) = settings.deny.fitting(&texts).chain(settings.ask.fitting(&texts)).find(covers) {
         project.ignored(
             rule,
             &format!("grants nothing: `{}` in permissions.{} always wins", stricter.rule.text, stricter.gate),

@@ -4,6 +4,7 @@ use super::rule_files::PrefixRule;
 use crate::document::Node;
 use crate::knowledge::programs;
 use crate::matching::paths::{self, Folders};
+use crate::matching::prefixes::Prefixed;
 use crate::matching::shell::{self, Script};
 use crate::model::*;
 use crate::rules::codex::PROTECTED;
@@ -13,7 +14,7 @@ pub struct Settings {
     pub folders: Folders,
     /// Every layer's `config.toml`, merged.
     pub config: Node,
-    pub rules: Vec<PrefixRule>,
+    pub rules: Prefixed<PrefixRule>,
     pub headless: bool,
     /// The project's `.codex` folder, from the repository's root.
     pub own_folder: String,
@@ -72,7 +73,9 @@ impl Settings {
                 .enumerate()
                 .map(|(at, word)| if at == 0 && word.starts_with('/') { shell::base_name(word) } else { word })
                 .collect();
-            let strictest = |argv| self.rules.iter().filter(|rule| rule.matches(argv)).max_by_key(|rule| rule.gate);
+            let strictest = |argv: &[&str]| {
+                self.rules.fitting(&[&argv.join(" ")]).filter(|rule| rule.matches(argv)).max_by_key(|rule| rule.gate)
+            };
             match strictest(argv).or_else(|| strictest(&by_name)) {
                 Some(rule) if rule.gate == Gate::Ask => self.prompt("rules", "").set_by(Some(&rule.rule)),
                 Some(rule) => Decision::by(rule.gate, &rule.rule),
@@ -188,7 +191,7 @@ impl Gatekeeper for Settings {
 
     fn remedy(&self, need: &Need) -> Option<Remedy> {
         let rule = need.decision.rule.as_ref();
-        let allowing = self.rules.iter().find(|prefix| Some(&prefix.rule) == rule);
+        let allowing = || self.rules.iter().find(|prefix| Some(&prefix.rule) == rule);
         let (sandbox, opened_by) = self.sandbox();
         let config = format!("{}/config.toml", self.own_folder);
         Some(match need.call {
@@ -209,7 +212,7 @@ impl Gatekeeper for Settings {
                 }
             }
             Call::Shell(_) if need.is_whole_shell() => {
-                let call = &allowing?.rule.place;
+                let call = &allowing()?.rule.place;
                 let start = call.source.text[..call.start].rfind("prefix_rule")?;
                 Remedy::new(
                     format!("remove the rule for `{}`", rule?.text),

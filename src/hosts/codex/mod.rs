@@ -82,7 +82,13 @@ fn load(project: &mut Project, layers: &[String]) -> Settings {
         config.merge(&project.node(&format!("{layer}/config.toml")).filter(Node::is_map).unwrap_or_default());
     }
     let rules = rule_files::read(project, &layers.iter().map(|layer| format!("{layer}/rules")).collect::<Vec<_>>());
-    Settings { folders: project.folders(), config, rules, headless: false, own_folder: project.path(".codex") }
+    Settings {
+        folders: project.folders(),
+        config,
+        rules: rules.into(),
+        headless: false,
+        own_folder: project.path(".codex"),
+    }
 }
 
 fn assemble(project: &mut Project, host: &'static rules::Host, settings: &Settings) -> Agent {

@@ -1,6 +1,7 @@
 //! Codex's `.rules` files.
 
 use crate::document::{Fault, Node, starlark};
+use crate::matching::prefixes::FixedStart;
 use crate::matching::shell;
 use crate::model::{Gate, Kind, Remedy, Rule, Target};
 use crate::project::Project;
@@ -11,6 +12,14 @@ pub struct PrefixRule {
     pub gate: Gate,
     /// The choices for each leading word.
     pattern: Vec<Vec<String>>,
+    /// The leading words that have one choice, joined by spaces.
+    fixed_words: String,
+}
+
+impl FixedStart for PrefixRule {
+    fn fixed_start(&self) -> &str {
+        &self.fixed_words
+    }
 }
 
 impl PrefixRule {
@@ -104,6 +113,13 @@ fn prefix_rule(call: &Node) -> Result<PrefixRule, Fault> {
     let rule = PrefixRule {
         rule: Rule::new(text, written.place.source.place(written.key_place().start..call.place.end)),
         gate,
+        fixed_words: pattern
+            .iter()
+            .take_while(|choices| choices.len() == 1)
+            .flatten()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(" "),
         pattern,
     };
     for (key, should_match) in [("match", true), ("not_match", false)] {

@@ -9,6 +9,7 @@ use crate::hosts::{has_listed_option, starts_with_any};
 use crate::knowledge::programs;
 use crate::matching::glob;
 use crate::matching::paths::{self, Folders};
+use crate::matching::prefixes::Prefixed;
 use crate::matching::shell::{Command, Script};
 use crate::model::*;
 use crate::rules::gemini_cli::{BUILD_FILES, DANGEROUS_OPTIONS, SAFE};
@@ -19,7 +20,7 @@ pub struct Settings {
     pub folders: Folders,
     pub merged: Node,
     /// Highest priority first.
-    pub rules: Vec<PolicyRule>,
+    pub rules: Prefixed<PolicyRule>,
     /// As policy files spell it, with the setting that chose it.
     pub mode: (&'static str, Option<Rule>),
     pub headless: bool,
@@ -29,25 +30,29 @@ pub struct Settings {
 impl Settings {
     fn matching(&self, tool: &str, key: &str, value: &str, hints: Option<Hints>) -> Option<&PolicyRule> {
         // For an MCP tool, `value` is its server.
-        self.rules.iter().filter(|rule| rule.names(tool, tool.starts_with("mcp_").then_some(value))).find(|rule| {
-            let entry = &rule.entry;
-            let claims = |claim: &Node| {
-                hints.is_some_and(|hints| {
-                    claim.flag() == Some(if claim.key == "readOnlyHint" { hints.read_only } else { hints.destructive })
-                })
-            };
-            let fits = match &rule.pattern {
-                Some(Pattern::Prefix(prefix)) => value
-                    .strip_prefix(prefix)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\n', '"'])),
-                Some(Pattern::Regex(regex, _)) => regex.matches(&json!({ key: value }).to_string()),
-                None => true,
-            };
-            fits && (!entry["modes"].exists() || entry["modes"].texts().any(|mode| mode == self.mode.0))
-                && entry["interactive"].flag() != Some(self.headless)
-                && !entry["subagent"].exists()
-                && entry["toolAnnotations"].entries().iter().all(claims)
-        })
+        self.rules
+            .fitting(&[tool, value])
+            .filter(|rule| rule.names(tool, tool.starts_with("mcp_").then_some(value)))
+            .find(|rule| {
+                let entry = &rule.entry;
+                let claims = |claim: &Node| {
+                    hints.is_some_and(|hints| {
+                        claim.flag()
+                            == Some(if claim.key == "readOnlyHint" { hints.read_only } else { hints.destructive })
+                    })
+                };
+                let fits = match &rule.pattern {
+                    Some(Pattern::Prefix(prefix)) => value
+                        .strip_prefix(prefix)
+                        .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\n', '"'])),
+                    Some(Pattern::Regex(regex, _)) => regex.matches(&json!({ key: value }).to_string()),
+                    None => true,
+                };
+                fits && (!entry["modes"].exists() || entry["modes"].texts().any(|mode| mode == self.mode.0))
+                    && entry["interactive"].flag() != Some(self.headless)
+                    && !entry["subagent"].exists()
+                    && entry["toolAnnotations"].entries().iter().all(claims)
+            })
     }
 
     fn outcome(&self, rule: Option<&PolicyRule>, kind: Kind) -> Decision {
@@ -226,8 +231,11 @@ impl Gatekeeper for Settings {
                 [Edit::append(&self.settings_file, &["tools", "confirmationRequired"], tool)],
             )
         };
-        let is_listed_grant =
-            self.rules.iter().any(|own| Some(&own.rule) == rule && own.priority == 4300 && !own.entry.exists());
+        let is_listed_grant = self
+            .rules
+            .fitting(&[SHELL, need.call.value()])
+            .chain(&*self.rules)
+            .any(|own| Some(&own.rule) == rule && own.priority == 4300 && !own.entry.exists());
         Some(match need.call {
             Call::Tool { name, .. } if self.headless => {
                 Remedy::advice(format!("add `{name}` to the server's `excludeTools`"))

@@ -120,7 +120,7 @@ fn assemble(
     let settings = Settings {
         folders: project.folders(),
         merged,
-        rules,
+        rules: rules.into(),
         mode,
         headless: flags.is_some(),
         settings_file: project.path(".gemini/settings.json"),

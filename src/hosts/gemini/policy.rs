@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::document::{Fault, Node, Syntax};
 use crate::hosts::call_syntax;
 use crate::hosts::rule_list::{LazyRegex, regex_target};
+use crate::matching::prefixes::{FixedStart, before_wildcard};
 use crate::model::*;
 use crate::project::{Project, rules_in};
 use crate::rules::gemini_cli::{ALIASES, RULE_KEYS};
@@ -28,6 +29,12 @@ pub struct PolicyRule {
     pub rule: Rule,
     /// The rest of a policy file's entry.
     pub entry: Arc<Node>,
+}
+
+impl FixedStart for PolicyRule {
+    fn fixed_start(&self) -> &str {
+        if let Some(Pattern::Prefix(prefix)) = &self.pattern { prefix } else { before_wildcard(&self.tool) }
+    }
 }
 
 impl PolicyRule {

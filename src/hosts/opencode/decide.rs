@@ -2,6 +2,7 @@
 
 use crate::hosts::rule_list::unattended;
 use crate::matching::paths::{self, Folders};
+use crate::matching::prefixes::{FixedStart, Prefixed, before_wildcard};
 use crate::matching::{glob, words};
 use crate::model::*;
 use crate::rules::opencode::{PATH_COMMANDS, PERMISSIONS};
@@ -19,7 +20,7 @@ pub struct Entry {
 #[derive(Clone, Default)]
 pub struct Settings {
     pub folders: Folders,
-    pub entries: Vec<Entry>,
+    pub entries: Prefixed<Entry>,
     /// Second-syntax `policies` that deny a tool use whatever the rules say.
     pub policies: Vec<Entry>,
     pub servers: Vec<String>,
@@ -28,6 +29,12 @@ pub struct Settings {
     pub approves_all: Option<Rule>,
     /// Where new rules go: the file, the keys of its rules, and whether they are a second-syntax list.
     pub rules_at: (String, Vec<String>, bool),
+}
+
+impl FixedStart for Entry {
+    fn fixed_start(&self) -> &str {
+        before_wildcard(if self.pattern == "*" { &self.name } else { &self.pattern })
+    }
 }
 
 impl Entry {
@@ -61,7 +68,7 @@ impl Settings {
     pub fn judge(&self, name: &str, value: &str) -> Decision {
         let blocked =
             self.policies.iter().rfind(|policy| policy.matches(name, value)).filter(|policy| policy.gate == Gate::Deny);
-        let last = || self.entries.iter().rfind(|entry| entry.matches(name, value));
+        let last = || self.entries.fitting(&[name, value]).rfind(|entry| entry.matches(name, value));
         blocked.or_else(last).map_or(Decision::default_of(Gate::Ask, "no rule covers it"), Entry::decision)
     }
 

@@ -51,7 +51,7 @@ fn assemble(project: &mut Project, host: &'static rules::Host, flags: Option<&Fl
     };
     let base = Settings {
         folders: project.folders(),
-        entries: defaults.pairs().filter_map(default).collect(),
+        entries: defaults.pairs().filter_map(default).collect::<Vec<_>>().into(),
         policies: files.iter().rev().flat_map(policies).collect(),
         servers: all_servers.iter().map(|server| server.name.clone()).collect(),
         headless: flags.is_some(),
