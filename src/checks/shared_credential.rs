@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Scene;
+use crate::knowledge::zones;
 use crate::matching::url;
 use crate::matching::words::{distinct, quoted, split};
 use crate::model::*;
@@ -25,7 +26,7 @@ fn is_a_tool_key(linked: &&Linked) -> bool {
 }
 
 /// What a use is for. Servers of one vendor, or at one domain, are related.
-fn purpose(held: &Use) -> Option<String> {
+fn purpose(held: &Use, linked: &Linked) -> Option<String> {
     let Some(server) = &held.server else {
         return held
             .agent
@@ -35,23 +36,31 @@ fn purpose(held: &Use) -> Option<String> {
     };
     let vendor = server.catalog.map(|known| known.provider).filter(|provider| !provider.is_empty());
     let key_vendor = held.credential.provider.map(|provider| provider.id).filter(|_| server.catalog.is_none());
-    // Nothing shows which server answers at a local port.
-    let is_remote = |address: &&Rule| !url::Url::parse(&address.text).is_some_and(|url| url.is_local());
-    let address = server.url.as_ref().filter(is_remote).map(|address| {
-        url::host_of(&address.text)
-            .split('.')
-            .filter(|label| crate::knowledge::zones::of_name(label) == Zone::Unknown)
-            .collect()
-    });
+    // A program that is handed `ACME_TOKEN` is a client of the server at acme.example.
+    let issuer = || {
+        let name = split(linked.name()).into_iter().next()?;
+        linked
+            .uses
+            .iter()
+            .filter_map(|other| domain(other.server.as_ref()?))
+            .find(|domain| domain.split('.').any(|label| label == name))
+    };
     let script = || server.command.iter().find(|word| word.text.contains(['/', '.'])).or(server.command.last());
     let program = server.package.as_ref().map(|package| &package.name).or_else(|| Some(&script()?.text)).cloned();
-    vendor.or(key_vendor).map(str::to_owned).or(address).or(program)
+    vendor.or(key_vendor).map(str::to_owned).or_else(|| domain(server)).or_else(issuer).or(program)
+}
+
+/// The host without its environment. Nothing shows which server answers at a local port.
+fn domain(server: &Server) -> Option<String> {
+    let address = url::Url::parse(&server.url.as_ref()?.text);
+    let host = url::host_of(&server.url.as_ref().filter(|_| !address.is_some_and(|url| url.is_local()))?.text);
+    Some(host.split('.').filter(|label| zones::of_name(label) == Zone::Unknown).collect::<Vec<_>>().join("."))
 }
 
 pub fn check(scene: &Scene) -> Vec<Finding> {
     let finding = |linked: &Linked| {
         let mut by_purpose: BTreeMap<String, &Use> = BTreeMap::new();
-        for (purpose, held) in linked.uses.iter().filter_map(|held| Some((purpose(held)?, held))) {
+        for (purpose, held) in linked.uses.iter().filter_map(|held| Some((purpose(held, linked)?, held))) {
             by_purpose.entry(purpose).or_insert(held);
         }
         let holders = distinct(by_purpose.values().map(|held| held.holder.as_str()));
@@ -59,10 +68,7 @@ pub fn check(scene: &Scene) -> Vec<Finding> {
         let one_project =
             distinct(by_purpose.values().filter_map(|held| Some(&held.agent.as_ref()?.agent.project))).len() == 1;
         let servers = distinct(by_purpose.values().filter(|held| held.server.is_some()).map(|held| &held.holder)).len();
-        // A vendor's own repository runs its product in several ways, all with the product's key.
-        let repository = split(&linked.credential().place.source.repository);
-        let is_own_product = split(linked.name()).first().is_some_and(|vendor| repository.contains(vendor));
-        let level = if servers > 1 && !is_own_product && (one_project || linked.credential().secret.is_some()) {
+        let level = if servers > 1 && (one_project || linked.credential().secret.is_some()) {
             Level::Warning
         } else {
             Level::Note

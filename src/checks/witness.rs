@@ -54,13 +54,13 @@ pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
 
 /// What findings are grouped by: the file of the rule, or the agent whose default it is.
 pub fn origin(reach: &Reach, attempt: &Attempt) -> String {
+    let is_own = |rule: &Rule, parent: &Agent| {
+        rule.place.path() == reach.agent.place.path() && rule.place.path() != parent.place.path()
+    };
     match &attempt.decision.rule {
-        // Many skills with the same grant are one habit.
-        Some(rule) if reach.agent.on_demand && rule.place.path() == reach.agent.place.path() => {
-            format!("{} skills", reach.family())
-        }
-        Some(rule) if reach.parent.is_some() && rule.place.path().ends_with(".md") => {
-            format!("{} sub-agents", reach.family())
+        // Many skills or sub-agents with the same grant are one habit.
+        Some(rule) if reach.parent.as_ref().is_some_and(|parent| is_own(rule, &parent.agent)) => {
+            format!("{} {}", reach.family(), if reach.agent.on_demand { "skills" } else { "sub-agents" })
         }
         Some(rule) => rule.place.path().to_owned(),
         None => reach.family().to_owned(),

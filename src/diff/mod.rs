@@ -52,21 +52,27 @@ pub fn compare(
         rayon::join(|| audit::audit(&base, &config, today, usage), || audit::audit(&shared, &config, today, usage));
     let mut changes = between(&before, &now);
     changes.extend(edits.into_iter().chain(lost_tools));
-    let fixed =
-        before.findings.iter().filter(|old| !now.findings.iter().any(|new| continues(old, new))).cloned().collect();
+    let fixed = gone(&before.findings, &now.findings).into_iter().cloned().collect();
     now.findings = new_or_wider(&before.findings, &now.findings).into_iter().cloned().collect();
     Ok(Diff { now, before, changes, fixed })
 }
 
-/// Whether a finding is still there, perhaps within another, or out of sight in a file that no longer loads.
-fn continues(old: &Finding, new: &Finding) -> bool {
-    let in_same_file = || old.place().path() == new.place().path();
-    let absorbs = || {
-        old.check == new.check
-            && old.subjects.iter().any(|subject| new.subjects.contains(subject) || new.subjects == ["shell"])
+/// The findings that are no longer there, not even within another or out of sight in a file that no longer loads.
+fn gone<'a>(before: &'a [Finding], now: &[Finding]) -> Vec<&'a Finding> {
+    let identities: HashSet<_> = now.iter().map(Finding::identity).collect();
+    let broken: HashSet<_> =
+        now.iter().filter(|new| new.check == "invalid-config").map(|new| new.place().path()).collect();
+    let subjects: HashSet<_> = now
+        .iter()
+        .flat_map(|new| new.subjects.iter().map(|subject| (new.place().path(), new.check, subject.as_str())))
+        .collect();
+    let continues = |old: &Finding| {
+        let is_absorbed = |subject: &str| subjects.contains(&(old.place().path(), old.check, subject));
+        identities.contains(&old.identity())
+            || broken.contains(old.place().path())
+            || old.subjects.iter().map(String::as_str).chain(["shell"]).any(is_absorbed)
     };
-    (old.check, &old.cause) == (new.check, &new.cause)
-        || (in_same_file() && (new.check == "invalid-config" || absorbs()))
+    before.iter().filter(|old| !continues(old)).collect()
 }
 
 /// What a finding rests on, free of layout.

@@ -10,7 +10,7 @@ mod yaml;
 
 pub use node::{Node, Value};
 
-use crate::files::Place;
+use crate::files::{Files, Place};
 
 /// The deepest nesting that is read.
 pub const DEPTH_LIMIT: usize = 128;
@@ -79,6 +79,11 @@ pub fn parse(text: &Place, syntax: Syntax) -> Parsed {
             }
         }
     }
+}
+
+/// What can be read of a file whose faults are not the audit's concern.
+pub fn glance(files: &Files, path: &str) -> Node {
+    files.read(path).map(|source| parse(&source.whole(), Syntax::of(path)).root).unwrap_or_default()
 }
 
 /// Parses a document that another one holds as a string. Its places point into `holder`.

@@ -316,13 +316,11 @@ pub fn ambient(project: &mut Project) -> Vec<Credential> {
     found
 }
 
-/// The project's dev container definitions. They are not agent files, so a fault in one is not reported.
+/// The project's dev container definitions.
 pub fn dev_containers(project: &Project) -> Vec<Node> {
     let paths =
         project.under(".devcontainer", &["devcontainer.json"]).into_iter().chain([".devcontainer.json".to_owned()]);
-    let sources =
-        paths.filter(|path| project.has(path)).filter_map(|path| project.files.read(&project.path(&path)).ok());
-    sources.map(|source| crate::document::parse(&source.whole(), Syntax::Jsonc).root).collect()
+    paths.map(|path| project.glance(&path)).filter(Node::is_map).collect()
 }
 
 /// The entries of a map, or the `KEY=value` and bare `KEY` items of a list.

@@ -120,6 +120,17 @@ impl<'a> Project<'a> {
         Some(self.config(relative, Syntax::of(relative), "its host cannot load it")?.root)
     }
 
+    /// A file that no host loads, so that a fault in it is not reported.
+    pub fn glance(&self, relative: &str) -> Node {
+        if self.has(relative) { document::glance(self.files, &self.path(relative)) } else { Node::default() }
+    }
+
+    /// For a file that is no agent's: its literal secrets are only kept out of the output.
+    pub fn only_redact_literals(&mut self) {
+        let literals = std::mem::take(&mut self.found.literals);
+        self.found.secrets.extend(literals.into_iter().filter_map(|literal| literal.secret));
+    }
+
     /// Records that the host drops a whole file.
     pub fn reject(&mut self, fault: &Fault, root: &Node, consequence: &str) {
         let protects =

@@ -30,8 +30,12 @@ pub fn snapshot(project: &mut Project, server: &str) -> Option<Vec<Signature>> {
     (result["tools"].is_list() || result.is_list()).then(|| signatures(&list))
 }
 
-/// The tools in any of the wrappers that people save them in.
 pub fn signatures(list: &Node) -> Vec<Signature> {
+    entries(list).into_iter().map(signature).collect()
+}
+
+/// The tools in any of the wrappers that people save them in.
+pub fn entries(list: &Node) -> Vec<&Node> {
     let inner = list.any(&[
         "result",
         "tools",
@@ -43,9 +47,9 @@ pub fn signatures(list: &Node) -> Vec<Signature> {
         "toolSpec",
     ]);
     match list["name"].text() {
-        _ if list.is_list() => list.items().iter().flat_map(signatures).collect(),
-        _ if inner.exists() => signatures(inner),
-        Some(name) => vec![signature(name, list)],
+        _ if list.is_list() => list.items().iter().flat_map(entries).collect(),
+        _ if inner.exists() => entries(inner),
+        Some(_) => vec![list],
         None => Vec::new(),
     }
 }
@@ -54,7 +58,7 @@ pub fn has_schema(tool: &Node) -> bool {
     tool["name"].text().is_some() && tool.any(&SCHEMA_KEYS).is_map()
 }
 
-fn signature(name: &str, tool: &Node) -> Signature {
+fn signature(tool: &Node) -> Signature {
     let schema = tool.any(&SCHEMA_KEYS);
     let properties = schema["json"].present().unwrap_or(schema)["properties"].entries();
     let hint = |spellings: &[&str]| tool["annotations"].any(spellings).flag();
@@ -66,7 +70,7 @@ fn signature(name: &str, tool: &Node) -> Signature {
         needs_person: tool["_meta"]["anthropic/requiresUserInteraction"].is_true(),
     };
     Signature {
-        name: name.to_owned(),
+        name: tool["name"].scalar().to_owned(),
         description: tool["description"].scalar().to_owned(),
         parameters: properties.iter().map(|property| property.key.clone()).collect(),
         hints: Some(hints),

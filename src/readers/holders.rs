@@ -1,14 +1,12 @@
 //! What holds credentials beside the agents: Compose services and saved logins.
 
-use crate::document::{self, Syntax};
 use crate::knowledge::zones;
 use crate::model::*;
 use crate::project::Project;
 use crate::project::credentials::{self, settings_in};
 
 pub fn read_compose(project: &mut Project, path: &str) {
-    let Ok(source) = project.files.read(&project.path(path)) else { return };
-    let file = document::parse(&source.whole(), Syntax::Yaml).root;
+    let file = project.glance(path);
     for service in file["services"].entries() {
         let mut settings = settings_in(&service["environment"], Channel::Environment);
         for (key, channel) in [("env_file", Channel::EnvFile), ("volumes", Channel::Mount)] {
@@ -32,9 +30,7 @@ pub fn read_compose(project: &mut Project, path: &str) {
             credentials,
         });
     }
-    // A Compose file is no agent's config, so its literals are only kept out of the output.
-    let literals = std::mem::take(&mut project.found.literals);
-    project.found.secrets.extend(literals.into_iter().filter_map(|literal| literal.secret));
+    project.only_redact_literals();
 }
 
 /// Records the tokens in a host's saved login.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use crate::document::{self, Node, Syntax};
+use crate::document::{self, Node};
 use crate::files::Files;
 use crate::knowledge::{classifier, programs};
 use crate::matching::paths;
@@ -54,8 +54,7 @@ fn sort_of(text: &[u8]) -> Option<Sort> {
 }
 
 fn manifest(files: &Files, path: &str) -> Option<Manifest> {
-    let source = files.read(path).ok()?;
-    let file = document::parse(&source.whole(), Syntax::of(path)).root;
+    let file = document::glance(files, path);
     let is_registry_entry = file["name"].scalar().contains('/') && file.any(&["packages", "remotes"]).is_list();
     let is_bundle = file.at("server/mcp_config").exists();
     let listed = file["result"].present().unwrap_or(&file);
@@ -81,7 +80,7 @@ fn manifest(files: &Files, path: &str) -> Option<Manifest> {
     let name = file["name"].text().filter(|_| is_registry_entry || is_bundle).unwrap_or(paths::stem(path));
     Some(Manifest {
         name: name.to_owned(),
-        place: source.top(),
+        place: file.place.source.top(),
         listing: if signatures.is_empty() { Listing::Unlisted } else { Listing::Manifest },
         tools: signatures.iter().map(classifier::classify).collect(),
         packages: packages.chain(is_bundle.then(|| name.to_lowercase())).collect(),

@@ -228,10 +228,15 @@ fn load_servers(project: &mut Project, host: &rules::Host, settings: &[Node]) ->
         .unwrap_or_default();
     servers::read_into(&mut all, project, host, &state["mcpServers"]);
     let is_plugin = project.has(".claude-plugin/plugin.json") && !project.root.is_empty();
-    if let Some(misplaced) = project.node(".claude/mcp.json") {
-        let reason = "is in a file that is loaded only when `--mcp-config` names it";
-        project.ignored_key(&misplaced["mcpServers"], reason, false, "move the servers to .mcp.json");
-    }
+    let misplaced = project.source(".claude/mcp.json").map(|source| source.whole());
+    misplaced.iter().for_each(|text| credentials::scan_text(project, text));
+    let reason = "is in a file that is loaded only when `--mcp-config` names it";
+    project.ignored_key(
+        &project.glance(".claude/mcp.json")["mcpServers"],
+        reason,
+        false,
+        "move the servers to .mcp.json",
+    );
     if let Some(file) = (!is_plugin)
         .then(|| project.config(".mcp.json", Syntax::Json, "claude-code loads none of its servers"))
         .flatten()

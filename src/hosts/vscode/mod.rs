@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use decide::{Harness, Harnesses, TERMINAL_RULES, TerminalRule};
 
-use crate::document::{self, Node, Syntax};
+use crate::document::Node;
 use crate::model::*;
 use crate::project::{Project, credentials, names_in, servers};
 use crate::rules::{self, vscode::*};
@@ -76,9 +76,7 @@ fn harness(project: &Project, settings: Node) -> Harness {
 }
 
 fn script_names(project: &Project) -> Vec<String> {
-    let source = project.has("package.json").then(|| project.files.read(&project.path("package.json")).ok()).flatten();
-    let manifest = source.map(|source| document::parse(&source.whole(), Syntax::Jsonc).root).unwrap_or_default();
-    manifest["scripts"].entries().iter().map(|script| script.key.clone()).collect()
+    project.glance("package.json")["scripts"].entries().iter().map(|script| script.key.clone()).collect()
 }
 
 fn custom_agents(project: &mut Project, parent: &Agent) -> Vec<Agent> {

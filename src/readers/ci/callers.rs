@@ -1,6 +1,6 @@
 //! A reusable workflow runs on its caller's triggers, and by default with its caller's permissions.
 
-use crate::document::{self, Node, Syntax};
+use crate::document::Node;
 use crate::matching::paths;
 use crate::project::Project;
 
@@ -11,10 +11,10 @@ pub fn of(project: &Project, file: &Node) -> Vec<(Node, Node)> {
     }
     let reference = format!("./.github/workflows/{}", paths::split(file.place.path()).1);
     let paths = project.under(".github/workflows", &[".yml", ".yaml"]);
-    let sources = paths.iter().filter_map(|path| project.files.read(&project.path(path)).ok());
+    let names_it =
+        |path: &&String| project.files.read(&project.path(path)).is_ok_and(|own| own.text.contains(&reference));
     let mut found = Vec::new();
-    for source in sources.filter(|source| source.text.contains(&reference)) {
-        let caller = document::parse(&source.whole(), Syntax::Yaml).root;
+    for caller in paths.iter().filter(names_it).map(|path| project.glance(path)) {
         let jobs = caller["jobs"].entries().iter().filter(|job| job["uses"].scalar() == reference);
         found.extend(jobs.map(|job| (caller.clone(), job.clone())));
     }

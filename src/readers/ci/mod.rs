@@ -44,18 +44,13 @@ pub fn read(project: &mut Project, path: &str) {
     if !is_agent_file && !source.text.contains("secrets") && !source.text.contains("uses: ./") {
         return;
     }
-    let file = match is_agent_file {
-        true => project.node(path).unwrap_or_default(),
-        false => crate::document::parse(&source.whole(), crate::document::Syntax::Yaml).root,
-    };
+    let file = if is_agent_file { project.node(path).unwrap_or_default() } else { project.glance(path) };
     if path.starts_with(".github") {
         workflow::read(project, &file)
     } else {
         gitlab::read(project, &file)
     }
-    // Only an agent's workflow is audited for literals; the rest are kept out of the output.
     if project.found.agents.is_empty() {
-        let literals = std::mem::take(&mut project.found.literals);
-        project.found.secrets.extend(literals.into_iter().filter_map(|literal| literal.secret));
+        project.only_redact_literals();
     }
 }

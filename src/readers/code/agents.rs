@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::resolve::option;
 use super::syntax::*;
-use super::tools::{Bound, Setting, Toolbox};
+use super::toolbox::{Bound, Setting, Toolbox};
 use super::{Sources, identity};
 use crate::knowledge::classifier;
 use crate::matching::paths;

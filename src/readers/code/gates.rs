@@ -1,21 +1,61 @@
-//! The approvals that an agent, its graph or its loop puts on tools.
+//! The approvals that a tool's own options, an agent, its graph or its loop puts on tools.
 
 use std::sync::Arc;
 
 use super::Sources;
+use super::body::Body;
 use super::resolve::option;
 use super::syntax::*;
-use super::tools::{Setting, Toolbox};
+use super::toolbox::{Setting, Toolbox};
 use crate::matching::words;
 use crate::model::*;
 use crate::project::Project;
-use crate::rules::code::{ASKING_CALLS, CONFIRMING_TEXT};
+use crate::rules::Framework;
+use crate::rules::code::{APPROVAL_OFF, ASKING_CALLS, CONFIRMING_TEXT};
 
 fn loose(name: &str) -> String {
     words::split(name).concat()
 }
 
 impl Sources {
+    /// The approval that a tool's options ask for, with the body of its predicate.
+    pub(super) fn own_gate(&self, options: &[Entry], framework: &Framework) -> Option<(Gate, Rule, Option<Body>)> {
+        let setting = option(options, framework.tool_gates.iter())?;
+        let (gate, predicate) = self.approval(&setting.value)?;
+        Some((gate, Rule::new(&setting.key, setting.place.clone()), predicate))
+    }
+
+    /// What the value of an approval setting means. A function decides for each call.
+    pub(super) fn approval(&self, value: &Expr) -> Option<(Gate, Option<Body>)> {
+        let value = self.resolve(value);
+        match &value.shape {
+            Shape::Flag(false) | Shape::Nothing => None,
+            Shape::Text(text) if APPROVAL_OFF.has(text.text()) => None,
+            Shape::Text(text) if text.text() == "denied" => Some((Gate::Deny, None)),
+            Shape::Flag(true) | Shape::Text(_) => Some((Gate::Ask, None)),
+            Shape::Map(entries) => Some((
+                if option(entries, ["allowed_decisions", "allow_accept"]).is_some()
+                    && option(entries, ["when"]).is_none()
+                {
+                    Gate::Ask
+                } else {
+                    Gate::Guard
+                },
+                None,
+            )),
+            Shape::Function(function) => match function
+                .results
+                .iter()
+                .map(|result| if let Shape::Flag(flag) = result.shape { Some(flag) } else { None })
+                .collect::<Vec<_>>()[..]
+            {
+                [Some(always)] => always.then_some((Gate::Ask, None)),
+                _ => Some((Gate::Guard, Some(self.body(function)))),
+            },
+            _ => Some((Gate::Guard, None)),
+        }
+    }
+
     /// An agent's options with those of the calls and maps nested in them, such as its middleware.
     fn nested_options(&self, options: &[Entry]) -> Vec<(String, Entry)> {
         let mut all: Vec<(String, Entry)> = options.iter().map(|option| (String::new(), option.clone())).collect();

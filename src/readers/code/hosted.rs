@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Sources;
 use super::resolve::option;
 use super::syntax::*;
-use super::tools::{Setting, Toolbox};
+use super::toolbox::{Setting, Toolbox};
 use crate::hosts::{self, Flags, claude};
 use crate::model::*;
 use crate::project::{Project, servers};
@@ -98,7 +98,7 @@ impl Sources {
 }
 
 /// A tool's own check runs after the host has decided, as a hook does.
-fn check_in_body(server: &str, bound: &super::tools::Bound) -> Option<Arc<Hook>> {
+fn check_in_body(server: &str, bound: &super::toolbox::Bound) -> Option<Arc<Hook>> {
     let (gate, rule) = bound.gate.clone().filter(|(gate, _)| *gate >= Gate::Guard)?;
     let (subject, command) = (Call::tool(server, &bound.tool.name).subject(), rule.clone());
     Some(Arc::new(Hook {

@@ -9,7 +9,8 @@ mod lower;
 mod resolve;
 mod servers;
 mod syntax;
-mod tools;
+mod tool;
+mod toolbox;
 
 use std::sync::{Arc, LazyLock};
 
@@ -190,7 +191,7 @@ impl Sources {
         let from =
             crate::files::Source::new(&near.source.repository, &format!("{}.py", near.path()), String::new()).top();
         let value = self.resolve(&self.bindings(name, &self.local_module(module, &from)?).pop()?);
-        let setting = tools::Setting { framework: &NO_FRAMEWORK, has_session: &|| false, prompt: "" };
+        let setting = toolbox::Setting { framework: &NO_FRAMEWORK, has_session: &|| false, prompt: "" };
         Some(self.tool(&syntax::Entry { key: String::new(), value, place: near.clone() }, &setting)?.tool)
     }
 }

@@ -3,7 +3,7 @@
 use super::Sources;
 use super::resolve::option;
 use super::syntax::*;
-use super::tools::Setting;
+use super::toolbox::Setting;
 use crate::document::{Node, Value};
 use crate::matching::paths;
 use crate::model::*;
