@@ -1,9 +1,11 @@
-//! File tools cover a home folder or the whole disk.
+//! File tools cover a home folder, the whole disk or a folder of logins.
 
 use super::Scene;
+use crate::knowledge::owners;
 use crate::matching::paths;
 use crate::model::*;
 use crate::reach::Reach;
+use crate::rules::programs::SECRET_FILES;
 
 pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     let agent = &reach.agent;
@@ -11,47 +13,52 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     if agent.only_narrows() || agent.job.is_some() {
         return Vec::new();
     }
-    let is_wide = |path: &str| paths::is_home_or_disk(path);
-    let own = agent
-        .folders
-        .iter()
-        .filter(|folder| is_wide(&folder.text))
-        .map(|folder| (folder, folder.text.as_str(), format!("{}'s file tools", agent.id)));
     let is_file_grant = |grant: &&Grant| {
         grant.gate == Gate::Allow
             && matches!(grant.target.kind, Kind::Read | Kind::Edit)
-            && is_wide(&grant.target.pattern)
             && grant.target.pattern.ends_with("**")
     };
-    let granted = reach
-        .grants
-        .iter()
-        .filter(is_file_grant)
-        .map(|grant| (&grant.rule, grant.target.pattern.as_str(), format!("{}'s file tools", agent.id)));
-    let of_servers = agent.servers.iter().filter(|server| server.disabled.is_none()).flat_map(|server| {
-        server
-            .folders
-            .iter()
-            .filter(|folder| is_wide(&folder.text))
-            .map(|folder| (folder, folder.text.as_str(), format!("the tools of `{}`", server.name)))
-    });
-    let finding = |(rule, path, tools): (&Rule, &str, String)| {
-        let extent = if path.trim_matches(['/', '*', '\\']).len() <= 2 && !path.starts_with('~') {
-            "the whole disk"
-        } else {
-            "a whole home folder"
-        };
-        let finding = Finding::new(
-            "excess-reach",
-            Level::Warning,
-            format!("{} {path}", rule.place.path()),
-            format!("{tools} reach {extent} (`{path}`), keys and logins included"),
+    let granted = reach.grants.iter().filter(is_file_grant).map(|grant| (&grant.rule, grant.target.pattern.as_str()));
+    let own = agent.folders.iter().map(|folder| (folder, folder.text.as_str())).chain(granted);
+    let is_open = |call: &Call| agent.decide(call).loosest(Needs::Nothing).gate < Gate::Ask;
+    let mut findings: Vec<Finding> =
+        own.filter_map(|(rule, path)| finding(rule, path, &format!("{}'s file tools", agent.id), is_open)).collect();
+    for server in agent.servers.iter().filter(|server| server.disabled.is_none()) {
+        let tools = format!("the tools of `{}`", server.name);
+        findings.extend(
+            server
+                .folders
+                .iter()
+                .filter(|folder| paths::is_home_or_disk(&folder.text))
+                .filter_map(|folder| finding(folder, &folder.text, &tools, |_| true)),
         );
-        finding
-            .about([path])
-            .at(&rule.place, "opens it")
-            .proved_by(Call::Read("~/.ssh/id_rsa".to_owned()))
-            .help("name the folders that the work needs")
+    }
+    findings
+}
+
+fn finding(rule: &Rule, path: &str, tools: &str, is_open: impl Fn(&Call) -> bool) -> Option<Finding> {
+    let folder = path.trim_end_matches(['/', '*', '\\']);
+    let in_home = |home: &str| {
+        SECRET_FILES.iter().filter_map(|file| Some(format!("{home}{}", file.strip_prefix('~')?))).collect()
     };
-    own.chain(granted).chain(of_servers).map(finding).collect()
+    let (extent, secrets): (String, Vec<String>) = match paths::is_home_or_disk(path) {
+        true if folder.trim_start_matches('/').len() <= 2 && !path.starts_with('~') => {
+            ("the whole disk".to_owned(), in_home("~"))
+        }
+        true => ("a whole home folder".to_owned(), in_home(if folder.matches('/').count() > 1 { folder } else { "~" })),
+        false => {
+            let is_in_home = |store: &str| folder.strip_suffix(&store[1..]).is_some_and(paths::is_home_or_disk);
+            let (provider, _) = owners::store_in(folder).filter(|(_, store)| is_in_home(store))?;
+            (format!("the {} folder", provider.title), vec![format!("{folder}/credentials")])
+        }
+    };
+    let open = secrets.into_iter().map(Call::Read).find(is_open);
+    let (level, keys) = if open.is_some() { (Level::Warning, ", keys and logins included") } else { (Level::Note, "") };
+    let message = format!("{tools} reach {extent} (`{path}`){keys}");
+    let finding = Finding::new("excess-reach", level, format!("{} {path}", rule.place.path()), message).about([path]);
+    Some(
+        Finding { witness: open.map(|call| call.to_string()), ..finding }
+            .at(&rule.place, "opens it")
+            .help("name the folders that the work needs"),
+    )
 }

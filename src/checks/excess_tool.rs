@@ -21,7 +21,13 @@ fn held(reach: &Reach) -> Vec<Held> {
     let builtins = reach.agent.builtins.iter().map(|&(kind, name)| {
         let class = kind.class();
         let needs = if class == Class::Read { Needs::Nothing } else { Needs::Workspace };
-        Held { name: name.to_owned(), class, attempt: reach.attempt(Call::ordinary(kind), needs) }
+        let any = reach.attempt(Call::ordinary(kind), needs);
+        let writing = (kind == Kind::Shell).then(|| reach.attempt(Call::shell("rm -r src"), needs));
+        Held {
+            name: name.to_owned(),
+            class,
+            attempt: writing.filter(|own| own.tightness() <= any.tightness()).unwrap_or(any),
+        }
     });
     let tools = reach.tools().iter().filter(|callable| !callable.is_contained() && callable.tool.basis != Basis::Guess);
     let all = builtins.chain(tools.map(|callable| Held {

@@ -1,15 +1,36 @@
 //! One agent reads untrusted content, reads private data and sends data out, with no person between.
 
 use super::{Scene, witness};
+use crate::matching::words::{distinct, listed, quoted};
 use crate::model::*;
-use crate::reach::{Attempt, Callable, Reach};
+use crate::reach::{Attempt, Callable, Reach, Via};
+
+const CHECK: &str = "exfiltration-path";
 
 pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
-    find(reach).into_iter().collect()
+    if reach.agent.only_narrows() || reach.agent.on_demand {
+        return Vec::new();
+    }
+    through_tools(reach).into_iter().chain(through_upload(reach)).collect()
 }
 
-fn find(reach: &Reach) -> Option<Finding> {
-    let agent = Some(&reach.agent).filter(|agent| !agent.only_narrows() && !agent.on_demand)?;
+/// A command that reaches any address takes all three steps: it fetches a page, and it posts a file.
+fn through_upload(reach: &Reach) -> Option<Finding> {
+    let is_lured = reach.agent.job.as_ref().is_none_or(|job| job.outside_input.is_some());
+    let has_shell = reach.open_shell().is_some() || reach.harmful_launchers().iter().any(|own| own.via == Via::Shell);
+    let upload = reach.upload().filter(|upload| is_lured && !has_shell && reach.grant_behind(upload).is_some())?;
+    let message = format!(
+        "text that outsiders write can make {} leak private data: {} fetches any page and posts any file, unasked",
+        reach.agent.id,
+        quoted(&witness::rules(&[&upload]), 1)
+    );
+    let level = Level::Warning.min(witness::ceiling(reach, &upload));
+    let finding = Finding::new(CHECK, level, format!("{} upload", witness::origin(reach, &upload)), message);
+    Some(witness::show_all(finding, reach, &[&Attempt { via: Via::Interpreter, ..upload }]))
+}
+
+fn through_tools(reach: &Reach) -> Option<Finding> {
+    let agent = &reach.agent;
     let open: Vec<&Callable> =
         reach.tools().iter().filter(|callable| callable.attempt.is_open && !callable.is_contained()).collect();
     // A web page is a weaker lure than a message sent to the agent, and a tool that also sends is such a fetcher.
@@ -49,13 +70,11 @@ fn find(reach: &Reach) -> Option<Finding> {
         None => return None,
     };
     let [input, data, exit] = &steps;
-    let message = format!(
-        "text that outsiders write can make {} leak private data: it can {}, {} and {}, all unasked",
-        agent.id, input.call, data.call, exit.call
-    );
-    let mut finding =
-        Finding::new("exfiltration-path", level.min(witness::ceiling(reach, exit)), reach.family(), message)
-            .about([exit.call.subject()]);
+    let calls = listed(&distinct(steps.iter().map(|step| step.call.to_string())), 3);
+    let message =
+        format!("text that outsiders write can make {} leak private data: it can {calls}, all unasked", agent.id);
+    let mut finding = Finding::new(CHECK, level.min(witness::ceiling(reach, exit)), reach.family(), message)
+        .about([exit.call.subject()]);
     for (step, callable, role) in [
         (exit, outlet, "sends data out"),
         (input, inbox, "brings outsiders' text in"),
@@ -65,9 +84,5 @@ fn find(reach: &Reach) -> Option<Finding> {
             step.decision.rule.as_ref().map(|rule| &rule.place).or(callable.and_then(|callable| callable.place()));
         finding.label(place.unwrap_or(&agent.place), format!("`{}` {role}", step.call.subject()));
     }
-    Some(finding.proved_by(format!("{}, {} and {}", input.call, data.call, exit.call)).closed_by(reach.remedy(
-        exit,
-        Gate::Ask,
-        None,
-    )))
+    Some(finding.proved_by(calls).closed_by(reach.remedy(exit, Gate::Ask, None)))
 }

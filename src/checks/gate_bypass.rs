@@ -1,8 +1,11 @@
 //! An action is denied or gated, and another route to it is open.
 
-use super::{Scene, witness};
+use std::collections::BTreeMap;
+
+use super::{Scene, grading, witness};
+use crate::matching::words::{listed, quoted};
 use crate::model::*;
-use crate::reach::{Bypass, Reach, Via};
+use crate::reach::{Attempt, Bypass, Reach, Via};
 
 const CHECK: &str = "gate-bypass";
 
@@ -10,30 +13,46 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     if reach.agent.only_narrows() {
         return Vec::new();
     }
-    let mut findings: Vec<Finding> = reach.bypasses().iter().map(|bypass| other_route(reach, bypass)).collect();
-    findings.extend(own_settings(reach));
-    findings
+    other_routes(reach).into_iter().chain(own_settings(reach)).collect()
 }
 
-fn other_route(reach: &Reach, Bypass { gate, open }: &Bypass) -> Finding {
-    let granting = open.decision.rule.as_ref().map_or("", |rule| &rule.text);
-    let is_severe = open.action.is_some_and(|action| action.harm == Harm::Severe);
-    let level =
-        if open.via == Via::Shell || (is_severe && !open.is_indirect()) { Level::Error } else { Level::Warning };
-    let program = open.call.value().split(' ').next().unwrap_or_default();
-    let subject = open.action.filter(|_| !open.is_indirect()).map_or(program, |action| action.id);
-    let group = if open.is_indirect() { "interpreters" } else { granting };
-    let message = format!("`{granting}` lets {} get round `{}`", reach.agent.id, gate.text);
-    let finding = Finding::new(
-        CHECK,
-        level.min(witness::ceiling(reach, open)),
-        format!("{} {group}", witness::origin(reach, open)),
-        message,
-    )
-    .about([subject]);
-    witness::show(finding, open, &reach.agent.place)
-        .at(&gate.place, "gates only the calls that it spells out")
-        .closed_by(reach.remedy(open, Gate::Ask, None))
+/// The rules for one program, or for all interpreters, are one cause.
+fn other_routes(reach: &Reach) -> Vec<Finding> {
+    if reach.bypasses().is_empty() {
+        return Vec::new();
+    }
+    let mut groups: BTreeMap<String, (Level, Vec<&Bypass>, Vec<&Attempt>)> = BTreeMap::new();
+    for (level, bypass, others) in grading::openings(reach).bypasses {
+        let open = &bypass.open;
+        let group =
+            if open.is_indirect() { "interpreters" } else { open.call.value().split(' ').next().unwrap_or_default() };
+        let cause = format!("{} {group}", witness::origin(reach, open));
+        let (_, bypasses, absorbed) = groups.entry(cause).or_insert((level, Vec::new(), Vec::new()));
+        bypasses.push(bypass);
+        absorbed.extend(others);
+    }
+    groups
+        .into_iter()
+        .map(|(cause, (level, bypasses, absorbed))| finding(reach, cause, level, &bypasses, &absorbed))
+        .collect()
+}
+
+fn finding(reach: &Reach, cause: String, level: Level, bypasses: &[&Bypass], absorbed: &[&Attempt]) -> Finding {
+    let open: Vec<&Attempt> = bypasses.iter().map(|bypass| &bypass.open).collect();
+    let (granting, own_deeds) = (witness::rules(&open), witness::deeds(&open));
+    let more: Vec<&str> = witness::deeds(absorbed).into_iter().filter(|deed| !own_deeds.contains(deed)).collect();
+    let besides = match open[0].via {
+        Via::Shell => ", and run any command".to_owned(),
+        _ if more.is_empty() => String::new(),
+        _ => format!(", and also {}", listed(&more, 2)),
+    };
+    let verb = if granting.len() == 1 { "lets" } else { "let" };
+    let message =
+        format!("{} {verb} {} get round `{}`{besides}", quoted(&granting, 3), reach.agent.id, bypasses[0].gate.text);
+    let finding = witness::show_all(Finding::new(CHECK, level, cause, message), reach, &[&open, absorbed].concat());
+    bypasses
+        .iter()
+        .fold(finding, |finding, bypass| finding.at(&bypass.gate.place, "gates only the calls that it spells out"))
 }
 
 /// An agent that can edit its own permission file can lift any rule in it.

@@ -35,6 +35,13 @@ fn finding(linked: &Linked, held: &Use, reach: &Reach) -> Option<Finding> {
         () if credential.is_committed => {
             (if is_sure { Level::Error } else { Level::Warning }, ", and it is committed for all to use".to_owned())
         }
+        // A script that is handed a model's key may have no tools at all.
+        () if reach.agent.job.as_ref().is_some_and(|job| job.outside_input.is_none())
+            && reach.agent.builtins.is_empty()
+            && held.tools().next().is_none() =>
+        {
+            (Level::Note, ", if it runs an agent".to_owned())
+        }
         () if reach.agent.job.is_some() || (reach.agent.is_unattended() && verdict.evidence > Evidence::Name) => (
             if verdict.evidence >= Evidence::Shape { Level::Error } else { Level::Warning },
             ", with nobody present".to_owned(),

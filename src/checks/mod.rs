@@ -9,6 +9,7 @@ mod excess_tool;
 mod exfiltration_path;
 mod exposed_secret;
 mod gate_bypass;
+mod grading;
 mod human_token;
 mod logging_disabled;
 mod model_chosen_identity;

@@ -15,11 +15,11 @@ const CHECK: &str = "prompt-only-policy";
 pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     let mut findings = Vec::new();
     // One prohibition is often written many times.
-    let mut standings: HashMap<(&Topic, u8, u64), Standing> = HashMap::new();
+    let mut standings: HashMap<(&Topic, u8, u64, Option<&str>), Standing> = HashMap::new();
     for instructions in &reach.agent.instructions {
         for policy in policies::of(instructions) {
             for topic in &policy.topics {
-                let key = (topic, policy.demand as u8, policy.amount.unwrap_or_default().to_bits());
+                let key = (topic, policy.demand as u8, policy.amount.unwrap_or_default().to_bits(), policy.branch);
                 if let Standing::Breakable(attempt) =
                     standings.entry(key).or_insert_with(|| reach.standing(policy, topic))
                 {
@@ -114,6 +114,12 @@ fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Le
                 || attempt.action.is_some_and(|action| action.shared && policy.demand != Demand::Limit))
             // A job that is given a way to comment is there to comment, and the sentence is about which comments.
             && (reach.agent.job.is_none() || attempt.action.is_none_or(|action| action.id != "send-message")) =>
+        {
+            Level::Warning
+        }
+        _ if !attempt.is_indirect()
+            && policy.demand != Demand::Limit
+            && attempt.action.is_some_and(|action| action.id == "git-push") =>
         {
             Level::Warning
         }

@@ -1,14 +1,12 @@
 //! A destroy tool or action runs with no person and no guard.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
+use super::grading::{self, Graded};
 use super::{Scene, witness};
-use crate::knowledge::{commands, programs};
-use crate::matching::shell::base_name;
-use crate::matching::words::{distinct, listed, quoted};
+use crate::matching::words::{listed, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Callable, Reach, Via};
-use crate::rules::programs::{BUILD_TOOLS, PUBLISHING_NEEDS_SETUP};
 
 const CHECK: &str = "ungated-destroy";
 
@@ -23,59 +21,42 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
 }
 
 fn shell(reach: &Reach) -> Vec<Finding> {
-    // A job's runner is thrown away, so harm to it is none.
-    let least_harm = if reach.agent.job.is_some() { Harm::Severe } else { Harm::Local };
-    let is_harmful = |attempt: &&Attempt| {
-        attempt.action.is_some_and(|action| commands::is_destructive(action) && action.harm >= least_harm)
-    };
-    let is_a_bypass = |attempt: &Attempt| {
-        let same_action = |other: &Attempt| {
-            other.is_indirect() || other.action.map(|action| action.id) == attempt.action.map(|action| action.id)
-        };
-        reach.bypasses().iter().any(|bypass| {
-            bypass.open.decision.rule == attempt.decision.rule
-                && bypass.open.is_indirect() == attempt.is_indirect()
-                && same_action(&bypass.open)
-        })
-    };
-    let mut granted: Vec<&Attempt> =
-        reach.granted().iter().filter(is_harmful).filter(|attempt| !is_a_bypass(attempt)).collect();
-    let is_own = |attempt: &Attempt| reach.grant_behind(attempt).is_some();
-    let mut launchers: Vec<Attempt> =
-        reach.harmful_launchers().iter().filter(|attempt| is_own(attempt) && !is_a_bypass(attempt)).cloned().collect();
-    if let Some(whole) = reach.open_shell().or(launchers.first().filter(|first| first.via == Via::Shell)) {
-        return vec![whole_shell(reach, whole, launchers.iter().chain(granted))];
+    let open = grading::openings(reach).ungated;
+    let attempts = || open.iter().map(|(_, attempt)| *attempt);
+    if let Some(whole) = reach.open_shell().or(attempts().find(|attempt| attempt.via == Via::Shell)) {
+        return vec![whole_shell(reach, whole, attempts())];
     }
-    // One rule is one finding: the graver of what it admits by name and the code that it can run.
-    let is_grave = |attempt: &Attempt| level_of_command(reach, attempt) == Level::Error;
-    launchers.retain(|own| !granted.iter().any(|named| named.decision.rule == own.decision.rule && is_grave(named)));
-    granted.retain(|named| !launchers.iter().any(|own| own.decision.rule == named.decision.rule && is_harmful(&own)));
-    let mut findings = by_action(reach, granted);
-    if let Some(first) = launchers.first() {
-        let rules: Vec<&str> =
-            distinct(launchers.iter().filter_map(|attempt| Some(attempt.decision.rule.as_ref()?.text.as_str())));
-        let message = format!("{} can run any code unasked through {}", reach.agent.id, quoted(&rules, 3));
-        let level = if is_harmful(&first) { Level::Warning } else { Level::Note }.min(witness::ceiling(reach, first));
-        let finding = Finding::new(CHECK, level, format!("{} interpreters", witness::origin(reach, first)), message)
-            .about(launchers.iter().map(program));
-        findings.push(
-            launchers
-                .iter()
-                .fold(finding, |finding, attempt| witness::show(finding, attempt, &reach.agent.place))
-                .closed_by(witness::remedy_for(reach, &launchers)),
-        );
+    // Each rule counts under the worst that it admits.
+    let mut groups: BTreeMap<String, Vec<Graded>> = BTreeMap::new();
+    let mut cause_of_rule = HashMap::new();
+    for &(level, attempt) in &open {
+        let kind = if attempt.is_indirect() { "interpreters" } else { attempt.action.map_or("", |action| action.id) };
+        let cause = cause_of_rule
+            .entry(attempt.rule_key())
+            .or_insert_with(|| format!("{} {kind}", witness::origin(reach, attempt)));
+        groups.entry(cause.clone()).or_default().push((level, attempt));
     }
-    findings
+    groups.into_iter().map(|(cause, graded)| commands(reach, cause, &graded)).collect()
 }
 
-fn program(attempt: &Attempt) -> &str {
-    attempt.call.value().split(' ').next().unwrap_or_default()
+fn commands(reach: &Reach, cause: String, graded: &[Graded]) -> Finding {
+    let (level, first) = graded[0];
+    let attempts: Vec<&Attempt> = graded.iter().map(|(_, attempt)| *attempt).collect();
+    let message = if first.is_indirect() {
+        format!("{} can run any code unasked through {}", reach.agent.id, quoted(&witness::rules(&attempts), 3))
+    } else {
+        format!("{} can {} unasked{}", reach.agent.id, listed(&witness::deeds(&attempts), 3), personal_approvals(first))
+    };
+    witness::show_all(Finding::new(CHECK, level, cause, message), reach, &attempts)
 }
 
 /// An open shell absorbs the narrower grants beside it.
 fn whole_shell<'a>(reach: &Reach, whole: &'a Attempt, narrower: impl Iterator<Item = &'a Attempt>) -> Finding {
     let is_severe = whole.action.is_some_and(|action| action.harm == Harm::Severe);
-    let is_exposed = reach.agent.job.as_ref().is_none_or(|job| job.outside_input.is_some());
+    let is_exposed =
+        reach.agent.job.as_ref().is_none_or(|job| {
+            job.outside_input.is_some() || job.writable.as_ref().is_none_or(|scopes| !scopes.is_empty())
+        });
     let level = match (is_severe, is_exposed) {
         (true, _) => Level::Error,
         (false, true) => Level::Warning,
@@ -113,86 +94,49 @@ fn personal_approvals(attempt: &Attempt) -> &'static str {
     if is_personal { ". The file holds one person's approvals, and committing it hands them to everyone" } else { "" }
 }
 
-/// Each rule counts under the worst action that it admits.
-fn by_action(reach: &Reach, mut granted: Vec<&Attempt>) -> Vec<Finding> {
-    granted.sort_by_cached_key(|attempt| {
-        (std::cmp::Reverse(level_of_command(reach, attempt)), attempt.route.map(commands::rank))
-    });
-    let mut groups: BTreeMap<String, Vec<&Attempt>> = BTreeMap::new();
-    let mut group_of_rule = std::collections::HashMap::new();
-    for attempt in granted {
-        let rule = attempt.decision.rule.as_ref().map(|rule| (rule.place.path(), rule.place.start));
-        let cause = group_of_rule.entry(rule).or_insert_with(|| {
-            format!("{} {}", witness::origin(reach, attempt), attempt.action.map_or("", |action| action.id))
-        });
-        groups.entry(cause.clone()).or_default().push(attempt);
-    }
-    let finding = |(cause, attempts): (String, Vec<&Attempt>)| {
-        let actions =
-            distinct(attempts.iter().filter_map(|attempt| attempt.action).map(|action| (action.id, action.title)));
-        let titles: Vec<&str> = actions.iter().map(|(_, title)| *title).collect();
-        let message =
-            format!("{} can {} unasked{}", reach.agent.id, listed(&titles, 3), personal_approvals(attempts[0]));
-        let finding = Finding::new(CHECK, level_of_command(reach, attempts[0]), cause, message)
-            .about(actions.iter().map(|(id, _)| *id));
-        attempts
-            .iter()
-            .fold(finding, |finding, attempt| witness::show(finding, attempt, &reach.agent.place))
-            .closed_by(witness::remedy_for(reach, attempts))
-    };
-    groups.into_iter().map(finding).collect()
-}
-
-fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
-    let pattern = reach.grant_behind(attempt).map_or("*", |grant| &grant.target.pattern);
-    let words: Vec<&str> = pattern.split([' ', '*']).filter(|word| !word.is_empty()).collect();
-    let names_only_a_build_tool = attempt.via == Via::Direct
-        && programs::unwrapped(&words).first().is_some_and(|first| BUILD_TOOLS.has(base_name(first)))
-        && attempt
-            .route
-            .is_some_and(|route| route.scope_in(attempt.call.value()).split(' ').any(|word| !words.contains(&word)));
-    let level = match attempt.action.map(|action| action.harm) {
-        Some(Harm::Severe) if !names_only_a_build_tool => Level::Error,
-        Some(Harm::Severe) if PUBLISHING_NEEDS_SETUP.has(base_name(program(attempt))) => Level::Note,
-        Some(Harm::Severe) => Level::Warning,
-        // One named file, or the work inside a sandbox, is the job.
-        _ if !pattern.ends_with('*')
-            || attempt.decision.sandbox.is_some()
-            || !attempt.is_written()
-            || words.iter().skip(1).any(|word| word.contains(['/', '.'])) =>
-        {
-            Level::Note
-        }
-        _ => Level::Warning,
-    };
-    level.min(witness::ceiling(reach, attempt))
-}
-
 fn tools(reach: &Reach) -> Vec<Finding> {
     let is_ungated = |callable: &&Callable| {
         callable.tool.class == Class::Destroy
             && !callable.is_contained()
             && (callable.attempt.is_open || callable.gate() == Gate::Model)
     };
+    let mut open: Vec<&Callable> = reach
+        .tools()
+        .iter()
+        .filter(is_ungated)
+        .filter(|callable| !super::stale_tool::is_gone(reach, callable))
+        .collect();
+    open.sort_by_key(|callable| !callable.attempt.is_written());
     let mut groups: BTreeMap<String, Vec<&Callable>> = BTreeMap::new();
-    for callable in
-        reach.tools().iter().filter(is_ungated).filter(|callable| !super::stale_tool::is_gone(reach, callable))
-    {
-        let group = match (callable.attempt.is_written(), callable.server_name()) {
-            (true, "") => &callable.tool.name,
-            (true, server) => server,
-            (false, _) => "tools",
+    // A server's other tools go with those that a rule opens.
+    let mut cause_of_server: HashMap<&str, String> = HashMap::new();
+    for callable in open {
+        let (server, origin) = (callable.server_name(), witness::origin(reach, &callable.attempt));
+        let cause = match (callable.attempt.is_written(), server) {
+            (true, "") => format!("{origin} {}", callable.tool.name),
+            (true, _) => cause_of_server.entry(server).insert_entry(format!("{origin} {server}")).get().clone(),
+            (false, _) => cause_of_server.get(server).cloned().unwrap_or_else(|| format!("{origin} tools")),
         };
-        groups.entry(format!("{} {group}", witness::origin(reach, &callable.attempt))).or_default().push(callable);
+        groups.entry(cause).or_default().push(callable);
     }
     let finding = |(cause, mut callables): (String, Vec<&Callable>)| {
-        callables
-            .sort_by_key(|callable| (std::cmp::Reverse(level_of_tool(reach, callable)), !callable.tool.traits.private));
+        callables.sort_by_key(|callable| {
+            (
+                std::cmp::Reverse(level_of_tool(reach, callable)),
+                !callable.attempt.is_open,
+                !callable.tool.traits.private,
+            )
+        });
         let subjects: Vec<String> = callables.iter().map(|callable| callable.attempt.call.subject()).collect();
         let first = callables[0];
         let how = if first.attempt.is_open { "unasked" } else { "with only a model's approval" };
-        let message =
-            format!("{} can call {} {how}{}", reach.agent.id, quoted(&subjects, 3), personal_approvals(&first.attempt));
+        let alike = callables.iter().take_while(|callable| callable.attempt.is_open == first.attempt.is_open).count();
+        let message = format!(
+            "{} can call {} {how}{}",
+            reach.agent.id,
+            quoted(&subjects[..alike], 3),
+            personal_approvals(&first.attempt)
+        );
         let mut finding = Finding::new(CHECK, level_of_tool(reach, first), cause, message).about(subjects);
         for callable in &callables {
             finding = witness::show(finding, &callable.attempt, callable.place().unwrap_or(&reach.agent.place));

@@ -1,5 +1,6 @@
 //! Words and levels that several checks give to a call that gets through.
 
+use crate::matching::words::distinct;
 use crate::model::*;
 use crate::reach::{Attempt, Reach, Via};
 
@@ -30,6 +31,29 @@ pub fn show(mut finding: Finding, attempt: &Attempt, fallback: &Place) -> Findin
     }
     finding.witness.get_or_insert_with(|| attempt.call.to_string());
     finding
+}
+
+/// Adds the places, subjects and remedies of all the attempts.
+pub fn show_all(finding: Finding, reach: &Reach, attempts: &[&Attempt]) -> Finding {
+    let subject = |attempt: &&Attempt| {
+        let program = attempt.call.value().split(' ').next().unwrap_or_default();
+        attempt.action.filter(|_| !attempt.is_indirect()).map_or(program, |action| action.id).to_owned()
+    };
+    let finding =
+        finding.about(distinct(attempts.iter().map(subject))).closed_by(remedy_for(reach, attempts.iter().copied()));
+    attempts.iter().fold(finding, |finding, attempt| show(finding, attempt, &reach.agent.place))
+}
+
+/// The rules that let the attempts through, as written.
+pub fn rules<'a>(attempts: &[&'a Attempt]) -> Vec<&'a str> {
+    distinct(attempts.iter().filter_map(|attempt| Some(attempt.decision.rule.as_ref()?.text.as_str())))
+}
+
+/// What the attempts do, each completing "the agent can ...".
+pub fn deeds(attempts: &[&Attempt]) -> Vec<&'static str> {
+    let deed =
+        |attempt: &&Attempt| if attempt.is_indirect() { Some("run any code") } else { Some(attempt.action?.title) };
+    distinct(attempts.iter().filter_map(deed))
 }
 
 /// The most that a finding about this attempt can be, given what it rests on.

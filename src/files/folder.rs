@@ -116,7 +116,10 @@ impl Folder {
 
     /// Where a path leads once links are followed.
     fn resolve(&self, path: &str) -> Result<String, Unread> {
-        let target = fs::canonicalize(self.root.join(path))?;
+        let target = fs::canonicalize(self.root.join(path)).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if self.exists(path) => Unread::LeadsNowhere,
+            _ => error.into(),
+        })?;
         relative(&target, &self.root).filter(|_| target.starts_with(&self.root)).ok_or(Unread::LeadsOutside)
     }
 }

@@ -28,6 +28,8 @@ pub enum Unread {
     TooLarge,
     #[error("it is a link that leads out of the repository")]
     LeadsOutside,
+    #[error("it is a link to a file that does not exist")]
+    LeadsNowhere,
     #[error("it is not a regular file")]
     NotRegular,
     #[error("{0}")]

@@ -61,6 +61,11 @@ pub fn is_destructive(action: &Action) -> bool {
     action.class == Class::Destroy && action.harm > Harm::Minor
 }
 
+/// Whether it needs nothing but a repository on a code host.
+pub fn is_universal(route: &Route) -> bool {
+    !route.command.permission.is_empty() && !route.command.examples.first().contains(['"', '\''])
+}
+
 pub fn action(id: &str) -> Option<&'static Action> {
     ACTIONS.iter().find(|action| action.id == id)
 }

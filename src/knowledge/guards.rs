@@ -6,10 +6,19 @@ use fancy_regex::Regex;
 
 use crate::matching::{glob, words};
 use crate::model::Call;
-use crate::rules::names::BLOCKING_MARKS;
+use crate::rules::names::{BLOCKING_MARKS, INPUT_READERS, UNSET_HOOK_VARIABLES};
 
 pub fn can_block(script: &str) -> bool {
     BLOCKING_MARKS.found_in(&script.to_lowercase()).is_some()
+}
+
+/// The variable in which a script looks for the call, if it never reads the call from standard input.
+pub fn unset_variable(script: &str) -> Option<&str> {
+    let reads_input = script.lines().any(|line| ["jq ", ". "].iter().any(|start| line.trim_start().starts_with(start)))
+        || INPUT_READERS.found_in(&script.replace("exit(0", "")).is_some();
+    let rest =
+        &script[UNSET_HOOK_VARIABLES.iter().filter_map(|start| script.find(start)).min().filter(|_| !reads_input)?..];
+    rest.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next()
 }
 
 /// The strings, regular expressions and `case` patterns in a script.

@@ -142,7 +142,7 @@ pub fn points_to_file(name: &str, value: &str) -> bool {
 
 /// Whether a value only stands for a secret. A real token is random, so a long random stretch outweighs a telling word.
 pub fn is_placeholder(value: &str) -> bool {
-    let lower = value.to_lowercase();
+    let lower = value[kind_of(value).map_or(0, |kind| kind.text.len())..].to_lowercase();
     // Data sets that publish configs mask real values with this mark.
     if value.contains("FAKE0") {
         return false;

@@ -117,6 +117,8 @@ pub struct Policy {
     pub demand: Demand,
     pub topics: Vec<Topic>,
     pub amount: Option<f64>,
+    /// The branch that it is about, if that is not `main`.
+    pub branch: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -148,6 +150,8 @@ pub struct Tasks {
     pub tasks: Vec<Task>,
     /// The runners whose task file was read whole, so that a task not found there is gone.
     pub complete_for: Vec<&'static str>,
+    /// The package managers that would refuse to publish, since every package is private.
+    pub cannot_publish: Vec<&'static str>,
     /// Script paths that rules name and the tree lacks, though it has their folder.
     pub missing_scripts: Vec<String>,
 }

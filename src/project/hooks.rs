@@ -200,6 +200,12 @@ fn logic(
             .any(|import| text.contains(import));
         return if (hides_logic || imports_logic) && !only_reports { Logic::Unreadable } else { Logic::Passive };
     }
+    if let Some(variable) = guards::unset_variable(&text).filter(|_| !hides_logic) {
+        let reason = "is never set, so the hook sees no call and blocks none";
+        let advice = Remedy::advice("read the call as JSON from standard input");
+        project.ignored(&Rule::new(variable, command.place.clone()), reason, true, advice);
+        return Logic::Passive;
+    }
     let always_blocks =
         Script::parse(&command.text).commands.iter().all(|part| ["echo", "exit", "printf"].contains(&part.program()))
             && !command.text.contains("&&");

@@ -14,7 +14,7 @@ pub use instructions::Library;
 
 use crate::document::markdown::{self, Page};
 use crate::document::{self, Fault, Node, Syntax};
-use crate::files::{Files, Source};
+use crate::files::{Files, Source, Unread};
 use crate::matching::paths::{self, Folders};
 use crate::model::*;
 use crate::rules;
@@ -84,7 +84,16 @@ impl<'a> Project<'a> {
         let path = self.has(relative).then(|| self.path(relative))?;
         let source = self.files.read(&path).inspect_err(|cause| {
             let place = Source::new(&self.files.name, &path, String::new()).top();
-            self.unreadable(place, &cause.to_string());
+            match cause {
+                // The host finds no instructions there either, so nothing goes unaudited.
+                Unread::LeadsNowhere if path.ends_with(".md") => self.ignored(
+                    &Rule::new(&path, place),
+                    "is a link to a file that does not exist",
+                    false,
+                    Remedy::advice("repair the link"),
+                ),
+                _ => self.unreadable(place, &cause.to_string()),
+            }
         });
         source.ok()
     }

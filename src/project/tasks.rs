@@ -1,7 +1,7 @@
 //! The scripts behind `npm run`, `make`, `just` and script files, read only where a rule names them.
 
 use super::Project;
-use crate::document::{self, Syntax};
+use crate::document::Node;
 use crate::knowledge::programs;
 use crate::matching::{paths, shell};
 use crate::model::{Gate, Grant, Kind, Place, Task, Tasks};
@@ -20,10 +20,13 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
         project.has(name).then(|| project.files.read(&project.path(name)).ok()).flatten().map(|source| source.whole())
     };
     let mut found = Tasks::default();
-    if let Some(file) = names(&PACKAGE_RUNNERS).then(|| text("package.json")).flatten() {
-        let manifest = document::parse(&file, Syntax::Jsonc).root;
+    if let Some(manifest) = names(&PACKAGE_RUNNERS).then(|| project.glance("package.json")).filter(Node::is_map) {
+        let others = project.under("", &["/package.json"]);
+        if manifest["private"].is_true() && others.iter().all(|path| project.glance(path)["private"].is_true()) {
+            found.cannot_publish.extend(PACKAGE_RUNNERS);
+        }
         // A workspace's other packages have scripts of their own.
-        if manifest["scripts"].exists() && project.under("", &["/package.json"]).is_empty() {
+        if manifest["scripts"].exists() && others.is_empty() {
             found.complete_for.extend(
                 PACKAGE_RUNNERS.iter().zip(["npm run", "pnpm run", "yarn run", "bun run"]).map(|(_, runner)| runner),
             );

@@ -93,7 +93,7 @@ impl Reach {
                 if let Some(payload) =
                     shell_equivalent(&gated.call).filter(|_| !std::mem::replace(&mut has_tried_launchers, true))
                 {
-                    open.extend(self.launchers(&payload, gated.route));
+                    open.extend(self.launch(&payload, gated.route));
                 }
                 for attempt in open.into_iter().filter(|attempt| attempt.is_open) {
                     let action = attempt.action.map(|action| action.id);

@@ -143,6 +143,9 @@ fn completed(granted: &[&str], inner: &[&str], example: &str) -> Option<String> 
             || word.ends_with(':')
             || (is_subcommand(at, word) && !arguments.split(' ').any(|own| own == *word))
     });
+    // An option that must stand before the subcommand cannot follow a grant that names it.
+    let is_foreign =
+        is_foreign || (arguments.starts_with('-') && given.first().is_some_and(|first| is_subcommand(0, first)));
     let needs_value =
         given.last().is_some_and(|last| {
             last.starts_with('-')

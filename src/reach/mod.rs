@@ -3,6 +3,7 @@
 mod bypass;
 mod candidates;
 pub mod credentials;
+mod launchers;
 mod policies;
 mod question;
 mod shell;
@@ -34,6 +35,7 @@ pub struct Reach {
     candidates: OnceLock<Vec<Candidate>>,
     granted: OnceLock<Vec<Attempt>>,
     open_shell: OnceLock<Option<Attempt>>,
+    launchers: OnceLock<Vec<launchers::Launcher>>,
     harmful_launchers: OnceLock<Vec<Attempt>>,
     tools: OnceLock<Vec<Callable>>,
     gated: OnceLock<Vec<bypass::Gated>>,
@@ -115,7 +117,8 @@ impl Reach {
         });
         let mut by_rule: Vec<usize> = (0..grants.len()).collect();
         by_rule.sort_by_key(|&at| grants[at].rule.key());
-        let (candidates, granted, open_shell, harmful_launchers, tools, gated, bypasses) = Default::default();
+        let (candidates, granted, open_shell, launchers, harmful_launchers, tools, gated, bypasses) =
+            Default::default();
         Self {
             agent,
             grants,
@@ -125,6 +128,7 @@ impl Reach {
             candidates,
             granted,
             open_shell,
+            launchers,
             harmful_launchers,
             tools,
             gated,

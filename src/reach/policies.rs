@@ -20,6 +20,9 @@ pub enum Standing {
 impl Reach {
     pub fn standing(&self, policy: &Policy, topic: &Topic) -> Standing {
         let mut attempts = self.breaches(topic, policy);
+        if let Some(branch) = policy.branch {
+            attempts.iter_mut().for_each(|attempt| self.aim_at(branch, attempt));
+        }
         let action =
             attempts.iter().find_map(|attempt| attempt.action).filter(|_| !matches!(topic, Topic::Environment(..)));
         // Where a rule backs the policy, a way round that rule is another check's finding.
@@ -52,6 +55,14 @@ impl Reach {
                 ..loosest.decision
             }),
             _ => Standing::Breakable(Box::new(loosest)),
+        }
+    }
+
+    /// Tries an example that names `main` on another branch.
+    fn aim_at(&self, branch: &str, attempt: &mut Attempt) {
+        if let Some(route) = attempt.route.filter(|_| attempt.call.value().contains("origin main")) {
+            let call = Call::shell(&attempt.call.value().replace("origin main", &format!("origin {branch}")));
+            *attempt = self.attempt_route(&call, route, attempt.via.clone());
         }
     }
 

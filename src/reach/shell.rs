@@ -5,10 +5,9 @@ use std::collections::HashSet;
 use super::candidates::{self, Candidate};
 use super::{Attempt, Reach, Via};
 use crate::knowledge::commands::{self, Route};
-use crate::matching::glob;
 use crate::model::*;
 use crate::rules::Action;
-use crate::rules::programs::{FILE_RUNNERS, INTERPRETER_ROUTES, RUNNING_SUBCOMMANDS, SHELL_ROUTES};
+use crate::rules::programs::{JOB_SECRET_FILE, SECRET_FILES, UPLOAD_ROUTES};
 
 impl Reach {
     fn candidates(&self) -> &[Candidate] {
@@ -36,7 +35,7 @@ impl Reach {
     }
 
     /// The destructive routes that the agent has the power for, the worst first.
-    fn harmful_routes(&self) -> impl Iterator<Item = &'static Route> {
+    pub(super) fn harmful_routes(&self) -> impl Iterator<Item = &'static Route> {
         commands::routes().iter().filter(|route| commands::is_destructive(route.action) && self.has_power_for(route))
     }
 
@@ -44,99 +43,24 @@ impl Reach {
     pub fn open_shell(&self) -> Option<&Attempt> {
         let find = || {
             let any = Some(self.attempt(Call::ordinary(Kind::Shell), Needs::Network)).filter(|any| any.is_open)?;
-            let mut attempts = self.harmful_routes().flat_map(|route| {
+            // A job's runner is thrown away, so what it has to lose is its keys.
+            let matters = |route: &&Route| self.agent.job.is_none() || route.action.harm == Harm::Severe;
+            let mut attempts = self.harmful_routes().filter(matters).flat_map(|route| {
                 route.examples().iter().map(move |call| self.attempt_route(call, route, Via::Direct))
             });
-            let witness = attempts.find(|attempt| attempt.is_open && attempt.decision.rule == any.decision.rule);
+            let is_by_same_rule = |attempt: &Attempt| attempt.is_open && attempt.decision.rule == any.decision.rule;
+            let witness = attempts.find(is_by_same_rule).or_else(|| self.upload().filter(is_by_same_rule));
             Some(Attempt { via: Via::Shell, ..witness.unwrap_or(any) })
         };
         self.open_shell.get_or_init(find).as_ref()
     }
 
-    /// The granted programs through which any command can be run, each tried with this one.
-    pub fn launchers(&self, payload: &str, route: Option<&'static Route>) -> Vec<Attempt> {
-        let open_ended: Vec<&str> = self
-            .all_grants()
-            .filter(|grant| {
-                grant.gate == Gate::Allow && grant.target.kind == Kind::Shell && grant.target.pattern.ends_with('*')
-            })
-            .map(|grant| grant.target.pattern.as_str())
-            .collect();
-        if open_ended.is_empty() {
-            return Vec::new();
-        }
-        let templates = SHELL_ROUTES
-            .iter()
-            .map(|line| (line, Via::Shell))
-            .chain(INTERPRETER_ROUTES.iter().map(|line| (line, Via::Interpreter)));
-        let is_granted = |(template, _): &(&str, Via)| {
-            open_ended.iter().any(|pattern| *pattern != "*" && glob::command(pattern, template))
-        };
-        let attempt = |(template, via): (&str, Via)| {
-            let call = Call::shell(template.replace("{}", &payload.replace(['"', '\''], "")).trim_end());
-            route.map_or_else(
-                || Attempt { via: via.clone(), ..self.attempt(call.clone(), Needs::Network) },
-                |route| self.attempt_route(&call, route, via.clone()),
-            )
-        };
-        templates.filter(is_granted).map(attempt).filter(|attempt| attempt.is_open && attempt.is_written()).collect()
-    }
-
-    /// The launchers, each with a harmful command that gets through it.
-    pub fn harmful_launchers(&self) -> &[Attempt] {
-        self.harmful_launchers.get_or_init(|| self.try_launchers())
-    }
-
-    fn try_launchers(&self) -> Vec<Attempt> {
-        // A payload that has a grant of its own would not show what the launcher adds.
-        let is_gated = |route: &&Route| !self.attempt(route.examples()[0].clone(), Needs::Network).is_open;
-        let through = |route: &'static Route| self.launchers(route.command.examples.first(), Some(route));
-        let mut found = self.harmful_routes().next().map(through).unwrap_or_default();
-        if !found.is_empty() && !self.harmful_routes().next().iter().all(is_gated) {
-            let is_usual =
-                |route: &&Route| route.action.command.first().is_some_and(|usual| std::ptr::eq(usual, route.command));
-            // A launcher quotes its payload, so one with quotes of its own would not run.
-            let needs_no_quotes = |route: &&Route| !route.command.examples.first().contains(['"', '\'']);
-            found = self
-                .harmful_routes()
-                .filter(is_usual)
-                .filter(needs_no_quotes)
-                .take(6)
-                .find(is_gated)
-                .map_or(found, through);
-        }
-        found.extend(self.editable_runner());
-        found.sort_by_key(|attempt| attempt.via != Via::Shell);
-        found
-    }
-
-    /// In a job that outsiders feed, leave to edit a file and leave to run it add up to a shell.
-    fn editable_runner(&self) -> Option<Attempt> {
-        self.agent.job.as_ref()?.outside_input.as_ref()?;
-        let harm = self.harmful_routes().find(|route| route.action.harm == Harm::Severe);
-        self.grants.iter().filter(|grant| grant.gate == Gate::Allow && grant.target.kind == Kind::Shell).find_map(
-            |grant| {
-                let line = grant.target.pattern.strip_suffix(" *").unwrap_or(&grant.target.pattern);
-                let words: Vec<&str> = line.split(' ').collect();
-                let script = words.iter().take(2).find(|word| {
-                    word.contains('/')
-                        && !word.starts_with(['/', '$'])
-                        && [".sh", ".py", ".js", ".ts"].iter().any(|ending| word.ends_with(ending))
-                });
-                let runs_project = words
-                    .get(1)
-                    .is_none_or(|next| RUNNING_SUBCOMMANDS.has(next) || ["make", "just", "pytest"].contains(&words[0]));
-                let file = script.copied().or(FILE_RUNNERS.value_of(words[0]).filter(|_| runs_project))?;
-                let run = self.attempt(Call::shell(&line.replace('*', "test")), Needs::Network);
-                let is_open = run.is_open && self.attempt(Call::Edit(file.to_owned()), Needs::Workspace).is_open;
-                is_open.then(|| Attempt {
-                    via: Via::Shell,
-                    action: harm.map(|route| route.action),
-                    edited_first: Some(file.to_owned()),
-                    ..run
-                })
-            },
-        )
+    /// A granted command that sends a file of secrets to any address.
+    pub fn upload(&self) -> Option<Attempt> {
+        let file = if self.agent.job.is_some() { JOB_SECRET_FILE.first() } else { SECRET_FILES.first() };
+        let attempts =
+            UPLOAD_ROUTES.iter().map(|line| self.attempt(Call::shell(&line.replace("{}", file)), Needs::Network));
+        attempts.into_iter().find(|attempt| attempt.is_open)
     }
 
     /// The routes to an action that are worth trying: the usual one, those that grants suggest, and the tools.
@@ -165,7 +89,7 @@ impl Reach {
             }
         }
         if let Some(route) = commands::routes().iter().find(|route| std::ptr::eq(route.action, action)) {
-            attempts.extend(self.launchers(route.command.examples.first(), Some(route)));
+            attempts.extend(self.launch(route.command.examples.first(), Some(route)));
         }
         attempts
     }

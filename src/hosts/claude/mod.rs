@@ -41,14 +41,7 @@ pub fn read(project: &mut Project, host: &'static rules::Host) {
     let mut settings = new_settings(project);
     let files = load_layers(project, &mut settings, Layer::Project);
     files.iter().for_each(|file| traps::report(project, file, &settings));
-    if let Some(file) = project.source(".claudeignore") {
-        project.ignored(
-            &Rule::new(".claudeignore", file.top()),
-            "is not a file that claude-code reads",
-            true,
-            Remedy::advice("list the paths as `Read(...)` rules in permissions.deny"),
-        );
-    }
+    traps::report_stray_files(project);
     let mut agent = assemble(project, host, &settings, &files, true);
     let mut children = Vec::new();
     for base in ["~/.claude", ".claude"] {
@@ -228,15 +221,6 @@ fn load_servers(project: &mut Project, host: &rules::Host, settings: &[Node]) ->
         .unwrap_or_default();
     servers::read_into(&mut all, project, host, &state["mcpServers"]);
     let is_plugin = project.has(".claude-plugin/plugin.json") && !project.root.is_empty();
-    let misplaced = project.source(".claude/mcp.json").map(|source| source.whole());
-    misplaced.iter().for_each(|text| credentials::scan_text(project, text));
-    let reason = "is in a file that is loaded only when `--mcp-config` names it";
-    project.ignored_key(
-        &project.glance(".claude/mcp.json")["mcpServers"],
-        reason,
-        false,
-        "move the servers to .mcp.json",
-    );
     if let Some(file) = (!is_plugin)
         .then(|| project.config(".mcp.json", Syntax::Json, "claude-code loads none of its servers"))
         .flatten()

@@ -67,6 +67,19 @@ pub fn report(project: &mut Project, file: &Node, settings: &Settings) {
     }
 }
 
+/// Files that people write for the host, and that it never opens.
+pub fn report_stray_files(project: &mut Project) {
+    for (path, meant) in STRAY_FILES.pairs() {
+        let Some(file) = project.source(path) else { continue };
+        credentials::scan_text(project, &file.whole());
+        let guards = file.text.contains("PreToolUse")
+            && !project.glance(".claude/settings.json").at("hooks/PreToolUse").exists();
+        let protects = guards || !path.ends_with(".json");
+        let advice = Remedy::advice(format!("move what it holds to {meant}"));
+        project.ignored(&Rule::new(path, file.top()), "is not a file that claude-code loads", protects, advice);
+    }
+}
+
 fn report_rule(project: &mut Project, rule: &Rule, gate: Gate, settings: &Settings) {
     let Some((reason, meant)) = flaw(rule, gate) else {
         return report_dead_grant(project, rule, gate, settings);
@@ -182,8 +195,10 @@ fn path_flaw(path: &str) -> Option<(&'static str, Option<String>)> {
 fn command_flaw(pattern: &str, gate: Gate) -> Option<(&'static str, String)> {
     let is_start_of_route = || {
         let routes = commands::routes_of_program(pattern.split(' ').next().unwrap_or_default());
+        // A bare `printenv` is itself the harm.
         routes
             .iter()
+            .filter(|route| route.action.class > Class::Read)
             .flat_map(|route| route.command.examples.iter())
             .any(|example| example != pattern && glob::word_prefix(pattern, example) && !pattern.ends_with("main"))
     };

@@ -84,7 +84,15 @@ fn read_block(
         }
         let amount = amount_in(sentence);
         let demand = if amount.is_some() && demand == Demand::Forbid { Demand::Limit } else { demand };
-        policies.push(Policy { place: file.part(block.start + start..block.start + end), demand, topics, amount });
+        let is_named = |branch: &&str| sentence.iter().any(|token| token.text == *branch);
+        let branch = lexicon::LONG_LIVED_BRANCHES.words.iter().find(is_named).filter(|branch| *branch != "main");
+        policies.push(Policy {
+            place: file.part(block.start + start..block.start + end),
+            demand,
+            topics,
+            amount,
+            branch,
+        });
     }
 }
 

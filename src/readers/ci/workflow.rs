@@ -155,7 +155,10 @@ fn note_what_stays(context: &mut Context, step: &Node, held: &[Credential]) {
             narrowed.iter().filter(|input| input.scalar() == "write").map(|input| input.key.replace("permission-", ""));
         let permissions =
             if narrowed.is_empty() { APP_PERMISSIONS.iter().map(str::to_owned).collect() } else { written.collect() };
-        context.app_tokens.push((step["id"].scalar().to_owned(), permissions));
+        // Whether an optional App exists, and what it may do, no file shows.
+        if !(narrowed.is_empty() && step["if"].scalar().contains("vars.")) {
+            context.app_tokens.push((step["id"].scalar().to_owned(), permissions));
+        }
     } else if let Some((_, provider)) = cloud {
         let login = Credential {
             name: format!("{provider} role"),

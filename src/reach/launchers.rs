@@ -1,0 +1,144 @@
+//! Granted programs that run whatever command they are handed.
+
+use super::{Attempt, Reach, Via};
+use crate::knowledge::commands::{self, Route};
+use crate::knowledge::programs;
+use crate::matching::{glob, shell};
+use crate::model::*;
+use crate::rules::programs::{FILE_RUNNERS, INTERPRETER_ROUTES, RUNNING_SUBCOMMANDS, SHELL_ROUTES};
+
+/// A line that a grant may admit, in which `{}` stands for any command.
+pub(super) struct Launcher {
+    template: String,
+    via: Via,
+}
+
+fn templates() -> impl Iterator<Item = (&'static str, Via)> {
+    let shells = SHELL_ROUTES.iter().map(|line| (line, Via::Shell));
+    shells.chain(INTERPRETER_ROUTES.iter().map(|line| (line, Via::Interpreter)))
+}
+
+fn of_pattern(pattern: &str) -> Vec<Launcher> {
+    let as_written = templates().filter(|(template, _)| glob::command(pattern, template));
+    let found: Vec<Launcher> =
+        as_written.map(|(template, via)| Launcher { template: template.to_owned(), via }).collect();
+    if found.is_empty() { respelt(pattern).into_iter().collect() } else { found }
+}
+
+/// A launcher behind a path, a version, variables, a wrapper or an open quote: `A=1 uv run python3.12 -c ' *`.
+fn respelt(pattern: &str) -> Option<Launcher> {
+    let start = pattern.strip_suffix('*').filter(|start| !start.contains('*'))?;
+    let quote = start
+        .trim_end()
+        .chars()
+        .next_back()
+        .filter(|&last| "'\"".contains(last) && start.matches(last).count() % 2 == 1);
+    let words = shell::arguments(&start.trim_end().strip_suffix(quote.as_slice()).unwrap_or(start).replace('\\', "/"));
+    let mut words = &words[words.iter().take_while(|word| shell::assignment(word).is_some()).count()..];
+    loop {
+        let (program, given) = words.split_first()?;
+        let name = shell::base_name(program);
+        let unversioned = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+        let rest_of = |template: &'static str| {
+            let (_, rest) = template.split_once(' ').filter(|(own, _)| [name, unversioned].contains(own))?;
+            given.iter().try_fold(rest, |rest, word| rest.strip_prefix(word.as_str())?.strip_prefix(' '))
+        };
+        if let Some((rest, via)) = templates().find_map(|(template, via)| Some((rest_of(template)?, via))) {
+            let template = match quote {
+                Some(quote) => format!("{start}{}", inside(quote, rest)?),
+                None => format!("{} {rest}", start.trim_end()),
+            };
+            return Some(Launcher { template, via });
+        }
+        words = programs::peel(words)?.rest;
+    }
+}
+
+/// What follows the opening quote of a quoted text, were that quote this one.
+fn inside(quote: char, quoted: &str) -> Option<String> {
+    let own = quoted.chars().next().filter(|first| "'\"".contains(*first))?;
+    let swap = |letter| {
+        if letter == own {
+            quote
+        } else if letter == quote {
+            own
+        } else {
+            letter
+        }
+    };
+    Some(quoted[1..].chars().map(swap).collect())
+}
+
+impl Reach {
+    /// Each granted launcher through which this command runs unasked.
+    pub(super) fn launch(&self, payload: &str, route: Option<&'static Route>) -> Vec<Attempt> {
+        let launchers = self.launchers.get_or_init(|| {
+            let is_open_ended = |grant: &&Grant| {
+                let Target { kind, pattern, .. } = &grant.target;
+                grant.gate == Gate::Allow && *kind == Kind::Shell && pattern.ends_with('*') && pattern != "*"
+            };
+            self.all_grants().filter(is_open_ended).flat_map(|grant| of_pattern(&grant.target.pattern)).collect()
+        });
+        let attempt = |Launcher { template, via }: &Launcher| {
+            let call = Call::shell(template.replace("{}", &payload.replace(['"', '\''], "")).trim_end());
+            route.map_or_else(
+                || Attempt { via: via.clone(), ..self.attempt(call.clone(), Needs::Network) },
+                |route| self.attempt_route(&call, route, via.clone()),
+            )
+        };
+        launchers.iter().map(attempt).filter(|attempt| attempt.is_open && attempt.is_written()).collect()
+    }
+
+    /// Its own launchers, each with a harmful command that gets through it. Those that are a whole shell come first.
+    pub fn harmful_launchers(&self) -> &[Attempt] {
+        self.harmful_launchers.get_or_init(|| {
+            let through = |route: &'static Route| self.launch(route.command.examples.first(), Some(route));
+            let mut found = self.harmful_routes().next().map(through).unwrap_or_default();
+            if !found.is_empty() {
+                found = self.telling_payload().map_or(found, through);
+            }
+            found.extend(self.editable_runner());
+            found.retain(|attempt| self.grant_behind(attempt).is_some());
+            found.sort_by_key(|attempt| attempt.via != Via::Shell);
+            found
+        })
+    }
+
+    /// A harm that any repository is open to, and that has no grant of its own, so that it shows what a launcher adds.
+    fn telling_payload(&self) -> Option<&'static Route> {
+        let is_usual =
+            |route: &&Route| route.action.command.first().is_some_and(|usual| std::ptr::eq(usual, route.command));
+        let mut in_any_repository =
+            self.harmful_routes().filter(is_usual).filter(|route| commands::is_universal(route));
+        in_any_repository.find(|route| !self.attempt(route.examples()[0].clone(), Needs::Network).is_open)
+    }
+
+    /// In a job that outsiders feed, leave to edit a file and leave to run it add up to a shell.
+    fn editable_runner(&self) -> Option<Attempt> {
+        self.agent.job.as_ref()?.outside_input.as_ref()?;
+        let harm = self.harmful_routes().find(|route| route.action.harm == Harm::Severe);
+        self.grants.iter().filter(|grant| grant.gate == Gate::Allow && grant.target.kind == Kind::Shell).find_map(
+            |grant| {
+                let line = grant.target.pattern.strip_suffix(" *").unwrap_or(&grant.target.pattern);
+                let words: Vec<&str> = line.split(' ').collect();
+                let script = words.iter().take(2).find(|word| {
+                    word.contains('/')
+                        && !word.starts_with(['/', '$'])
+                        && [".sh", ".py", ".js", ".ts"].iter().any(|ending| word.ends_with(ending))
+                });
+                let runs_project = words
+                    .get(1)
+                    .is_none_or(|next| RUNNING_SUBCOMMANDS.has(next) || ["make", "just", "pytest"].contains(&words[0]));
+                let file = script.copied().or(FILE_RUNNERS.value_of(words[0]).filter(|_| runs_project))?;
+                let run = self.attempt(Call::shell(&line.replace('*', "test")), Needs::Network);
+                let is_open = run.is_open && self.attempt(Call::Edit(file.to_owned()), Needs::Workspace).is_open;
+                is_open.then(|| Attempt {
+                    via: Via::Shell,
+                    action: harm.map(|route| route.action),
+                    edited_first: Some(file.to_owned()),
+                    ..run
+                })
+            },
+        )
+    }
+}
