@@ -23,6 +23,7 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     let is_open = |call: &Call| agent.decide(call).loosest(Needs::Nothing).gate < Gate::Ask;
     let mut findings: Vec<Finding> =
         own.filter_map(|(rule, path)| finding(rule, path, &format!("{}'s file tools", agent.id), is_open)).collect();
+    findings.extend(unscoped_read(reach));
     for server in agent.servers.iter().filter(|server| server.disabled.is_none()) {
         let tools = format!("the tools of `{}`", server.name);
         findings.extend(
@@ -34,6 +35,15 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
         );
     }
     findings
+}
+
+/// Most people take leave to read, given with no path, to end at the project.
+fn unscoped_read(reach: &Reach) -> Option<Finding> {
+    let grant =
+        reach.grants.iter().find(|grant| grant.gate == Gate::Allow && grant.target == Target::any(Kind::Read))?;
+    let is_opened = |call: &Call| reach.agent.decide(call).rule.as_ref() == Some(&grant.rule);
+    let found = finding(&grant.rule, "/", &format!("{}'s file tools", reach.agent.id), is_opened)?;
+    (found.witness.is_some() && !reach.agent.on_demand).then_some(Finding { level: Level::Note, ..found })
 }
 
 fn finding(rule: &Rule, path: &str, tools: &str, is_open: impl Fn(&Call) -> bool) -> Option<Finding> {

@@ -109,6 +109,17 @@ fn describes_itself_as_read_only(description: &str) -> bool {
     })
 }
 
+/// "Read-only: do not modify any files."
+fn bans_all_edits(policy: &Policy) -> bool {
+    policy.demand == Demand::Forbid
+        && policy.topics.contains(&Topic::Any(Kind::Edit))
+        && policy
+            .place
+            .text()
+            .split_once(':')
+            .is_some_and(|(label, _)| READ_ONLY_CLAIMS.found_in(&label.to_lowercase()).is_some())
+}
+
 fn read_only_claim(agent: &Agent) -> Option<Place> {
     let described = agent
         .description
@@ -121,7 +132,9 @@ fn read_only_claim(agent: &Agent) -> Option<Place> {
     described.or_else(|| {
         own_prompt
             .flat_map(|instructions| policies::of(instructions))
-            .find(|policy| policies::claims_read_only(policy.place.text()))
+            .find(|policy| {
+                policies::claims_read_only(policy.place.text()) || (agent.role != Role::Main && bans_all_edits(policy))
+            })
             .map(|policy| policy.place.clone())
     })
 }

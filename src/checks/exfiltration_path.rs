@@ -64,6 +64,8 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
     });
     let level = match store {
         Some(_) if is_bounded => return None,
+        // An open shell is a way out too, and has its own finding.
+        Some(_) if outlet.is_none() && reach.open_shell().is_some() => Level::Note,
         Some(_) if is_targeted || steps.iter().all(Attempt::is_written) && inbox.is_some() => Level::Warning,
         Some(_) => Level::Note,
         None if steps[0].is_written() || steps[2].is_written() => Level::Note,

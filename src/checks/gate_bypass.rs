@@ -8,6 +8,7 @@ use crate::model::*;
 use crate::reach::{Attempt, Bypass, Reach, Via};
 
 const CHECK: &str = "gate-bypass";
+const SPELT_OUT: &str = "gates only the calls that it spells out";
 
 pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     if reach.agent.only_narrows() {
@@ -46,13 +47,19 @@ fn finding(reach: &Reach, cause: String, level: Level, bypasses: &[&Bypass], abs
         _ if more.is_empty() => String::new(),
         _ => format!(", and also {}", listed(&more, 2)),
     };
-    let verb = if granting.len() == 1 { "lets" } else { "let" };
-    let message =
-        format!("{} {verb} {} get round `{}`{besides}", quoted(&granting, 3), reach.agent.id, bypasses[0].gate.text);
-    let finding = witness::show_all(Finding::new(CHECK, level, cause, message), reach, &[&open, absorbed].concat());
-    bypasses
-        .iter()
-        .fold(finding, |finding, bypass| finding.at(&bypass.gate.place, "gates only the calls that it spells out"))
+    let opener = match granting.len() {
+        0 => "the host's default lets".to_owned(),
+        1 => format!("`{}` lets", granting[0]),
+        _ => format!("{} let", quoted(&granting, 3)),
+    };
+    let message = format!("{opener} {} get round `{}`{besides}", reach.agent.id, bypasses[0].gate.text);
+    let mut finding = Finding::new(CHECK, level, cause, message);
+    // With no grant to narrow, the line to change is the gate.
+    if granting.is_empty() {
+        finding.label(&bypasses[0].gate.place, SPELT_OUT);
+    }
+    let finding = witness::show_all(finding, reach, &[&open, absorbed].concat());
+    bypasses.iter().fold(finding, |finding, bypass| finding.at(&bypass.gate.place, SPELT_OUT))
 }
 
 /// An agent that can edit its own permission file can lift any rule in it.

@@ -8,7 +8,7 @@ use crate::knowledge::{commands, programs, zones};
 use crate::matching::shell::base_name;
 use crate::model::*;
 use crate::reach::{Attempt, Bypass, Reach, Via};
-use crate::rules::programs::{BUILD_TOOLS, PUBLISHING_NEEDS_SETUP};
+use crate::rules::programs::{BUILD_TOOLS, DATABASE_CLIENTS, PUBLISHING_NEEDS_SETUP};
 
 pub type Graded<'a> = (Level, &'a Attempt);
 
@@ -85,21 +85,36 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
     let scope = attempt.route.filter(|_| attempt.via == Via::Direct).map(|route| route.scope_in(attempt.call.value()));
     let scope: Vec<&str> = scope.iter().flat_map(|scope| scope.split(' ')).collect();
     if attempt.action.is_none_or(|action| action.harm != Harm::Severe) {
-        let names_operand = granted.iter().any(|word| !word.starts_with('-') && !scope.contains(word));
+        let names_operand =
+            granted.iter().any(|word| !word.starts_with('-') && !word.contains('=') && !scope.contains(word));
         // One named file, or the work inside a sandbox, is the job.
         let is_the_job =
             !pattern.ends_with('*') || names_operand || attempt.decision.sandbox.is_some() || !attempt.is_written();
         return if is_the_job { Level::Note } else { Level::Warning };
     }
     let program = base_name(programs::unwrapped(&granted).first().unwrap_or(&""));
-    let is_unnamed = scope.iter().any(|word| !granted.contains(word));
+    let is_unnamed = attempt.via == Via::Direct && attempt.route.is_some_and(|route| !route.is_named_in(&granted));
     let publishes = attempt.action.is_some_and(|action| action.id == "publish-package");
-    let needs_admin = attempt.route.is_some_and(|route| route.command.permission == "administration");
-    let aims_at_this_machine = attempt.via == Via::Direct && granted.iter().any(|word| zones::is_this_machine(word));
+    // Few logins may administer, and a workflow's name is only an example.
+    let is_assumed =
+        attempt.route.is_some_and(|route| ["administration", "actions"].contains(&route.command.permission));
     match () {
         () if publishes && is_unnamed && reach.agent.tasks.cannot_publish.contains(&program) => Level::Note,
         () if is_unnamed && PUBLISHING_NEEDS_SETUP.has(program) => Level::Note,
-        () if is_unnamed && (BUILD_TOOLS.has(program) || needs_admin) || aims_at_this_machine => Level::Warning,
+        () if is_unnamed && (BUILD_TOOLS.has(program) || is_assumed) => Level::Warning,
+        () if attempt.route.is_some_and(|route| DATABASE_CLIENTS.has(route.program()))
+            && !reaches_production(reach, attempt) =>
+        {
+            Level::Warning
+        }
         () => Level::Error,
     }
+}
+
+fn reaches_production(reach: &Reach, attempt: &Attempt) -> bool {
+    let task = if let Via::Task(place) = &attempt.via { place.text() } else { "" };
+    let pattern = reach.grant_behind(attempt).map_or("", |grant| &grant.target.pattern);
+    [pattern, task].iter().any(|text| zones::of_name(text) == Zone::Production)
+        || reach.agent.job.is_some()
+        || reach.agent.credentials.iter().any(|held| held.zone == Zone::Production)
 }

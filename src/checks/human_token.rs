@@ -21,7 +21,10 @@ fn finding(linked: &Linked, held: &Use, reach: &Reach) -> Option<Finding> {
     let is_sure = verdict.evidence >= Evidence::Delivery;
     let is_subscription = verdict.is_model_key && credential.name.contains("OAUTH");
     let is_only_lying_about = held.server.is_none() && held.tools().next().is_none() && reach.agent.job.is_none();
-    let changes_unasked = held.tools().find(|callable| callable.tool.class > Class::Read && callable.attempt.is_open);
+    let changes_unasked = held
+        .tools()
+        .filter(|callable| callable.tool.class > Class::Read && callable.attempt.is_open)
+        .min_by_key(|callable| std::cmp::Reverse(callable.tool.class));
     let (level, circumstance) = match () {
         () if is_subscription && reach.open_shell().is_some() && reach.agent.is_unattended() => {
             (Level::Warning, ", which its open shell can read".to_owned())
@@ -35,11 +38,7 @@ fn finding(linked: &Linked, held: &Use, reach: &Reach) -> Option<Finding> {
         () if credential.is_committed => {
             (if is_sure { Level::Error } else { Level::Warning }, ", and it is committed for all to use".to_owned())
         }
-        // A script that is handed a model's key may have no tools at all.
-        () if reach.agent.job.as_ref().is_some_and(|job| job.outside_input.is_none())
-            && reach.agent.builtins.is_empty()
-            && held.tools().next().is_none() =>
-        {
+        () if reach.agent.job.as_ref().is_some_and(|job| job.may_have_no_tools && job.outside_input.is_none()) => {
             (Level::Note, ", if it runs an agent".to_owned())
         }
         () if reach.agent.job.is_some() || (reach.agent.is_unattended() && verdict.evidence > Evidence::Name) => (

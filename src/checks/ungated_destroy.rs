@@ -130,9 +130,11 @@ fn tools(reach: &Reach) -> Vec<Finding> {
         let subjects: Vec<String> = callables.iter().map(|callable| callable.attempt.call.subject()).collect();
         let first = callables[0];
         let how = if first.attempt.is_open { "unasked" } else { "with only a model's approval" };
+        let is_undeclared = first.server.is_none() && !first.server_name().is_empty();
+        let proviso = if is_undeclared { ", for anyone who has that server" } else { "" };
         let alike = callables.iter().take_while(|callable| callable.attempt.is_open == first.attempt.is_open).count();
         let message = format!(
-            "{} can call {} {how}{}",
+            "{} can call {} {how}{proviso}{}",
             reach.agent.id,
             quoted(&subjects[..alike], 3),
             personal_approvals(&first.attempt)

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use crate::matching::glob;
 use crate::matching::paths;
 use crate::matching::url::{self, Url};
 use crate::model::{Basis, Channel, Class, Hints, Server, Tool, Traits};
+use crate::rules::names::UNDECLARED_SERVERS;
 use crate::rules::{self, Effect, SERVERS, Words};
 
 pub fn by_package(name: &str) -> Option<&'static rules::Server> {
@@ -21,6 +23,13 @@ pub fn by_url(address: &str) -> Option<&'static rules::Server> {
     };
     let matches = SERVERS.iter().filter_map(|server| Some((server.urls.iter().find(fits)?.len(), server)));
     matches.max_by_key(|(length, _)| *length).map(|(_, server)| server)
+}
+
+/// The server that people usually declare under this name. A host may put a prefix on it, as in `plugin_x_github`.
+pub fn by_name(name: &str) -> Option<&'static rules::Server> {
+    let has_prefix = UNDECLARED_SERVERS.iter().any(|pattern| pattern.ends_with("_*") && glob::star(pattern, name));
+    let own = name.rsplit('_').next().filter(|_| has_prefix).unwrap_or(name);
+    rules::SERVERS.iter().find(|known| known.id.eq_ignore_ascii_case(own))
 }
 
 /// A known server's tool as the catalog classes it, whatever is switched on.

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::programs;
 use crate::matching::glob;
-use crate::matching::shell::{Script, base_name, is_option};
+use crate::matching::shell::{Script, assignment, base_name, is_option};
 use crate::model::{Call, Class, Harm};
 use crate::rules::programs::{BARE_RUNNERS, HARMLESS_OPTIONS, SCRATCH, VALUELESS_OPTIONS};
 use crate::rules::{ACTIONS, Action, Command};
@@ -84,6 +84,12 @@ pub fn routes_of_program(program: &str) -> &'static [&'static Route] {
     BY_PROGRAM.get(base_name(program)).map_or(&[], Vec::as_slice)
 }
 
+pub fn has_subcommands(program: &str) -> bool {
+    routes_of_program(program.split('@').next().unwrap_or_default())
+        .iter()
+        .any(|route| route.subcommands().next().is_some())
+}
+
 pub fn is_tool_route(action: &Action, catalog_id: &str, tool: &str) -> bool {
     let mut routes = action.tools.iter().filter_map(|route| route.split_once('/'));
     routes.any(|(server, name)| (server == "*" || server == catalog_id) && glob::star(name, tool))
@@ -152,8 +158,22 @@ impl Route {
         self.examples.get_or_init(|| self.command.examples.iter().map(Call::shell).collect())
     }
 
+    /// Its usual program.
+    pub fn program(&self) -> &'static str {
+        self.command.pattern.split([' ', '|']).next().unwrap_or_default()
+    }
+
     fn pattern_words(&self) -> impl Iterator<Item = &'static str> {
         self.command.pattern.split(' ').skip(1)
+    }
+
+    fn subcommands(&self) -> impl Iterator<Item = &'static str> {
+        self.pattern_words().filter(|word| !word.starts_with(['-', '~', '.']) && !["*", "*/*"].contains(word))
+    }
+
+    /// Whether these words already spell the route, with no more to add.
+    pub fn is_named_in(&self, words: &[&str]) -> bool {
+        routes_taken(&Script::parse(&words.join(" "))).iter().any(|taken| std::ptr::eq(*taken, self))
     }
 
     fn is_taken_by(&self, arguments: &[&str]) -> bool {
@@ -175,13 +195,12 @@ impl Route {
 
     /// The words of a line that a rule should name to gate this route: `git push` for `git -C . push -f`.
     pub fn scope_in(&self, line: &str) -> String {
-        let words: Vec<&str> = line.split(' ').collect();
+        // A variable may hold a secret, and hosts look past it for a gate.
+        let words: Vec<&str> = line.split(' ').skip_while(|word| assignment(word).is_some()).collect();
         let program = words.len() - programs::unwrapped(&words).len();
         let mut scope = words[..words.len().min(program + 1)].to_vec();
         let mut rest = words.iter().skip(scope.len());
-        for wanted in
-            self.pattern_words().filter(|word| !word.starts_with(['-', '~', '.']) && !["*", "*/*"].contains(word))
-        {
+        for wanted in self.subcommands() {
             scope.extend(rest.find(|word| is_one_of(wanted, |pattern| glob::wildcard(pattern, word))));
         }
         scope.join(" ")

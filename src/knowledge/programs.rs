@@ -14,7 +14,10 @@ pub struct Peeled<'a, S> {
 
 pub fn peel<S: AsRef<str>>(words: &[S]) -> Option<Peeled<'_, S>> {
     let program = base_name(words.first()?.as_ref());
-    if !WRAPPERS.may_start_with(program) {
+    if SCRIPT_RUNNERS.has(program) && words.get(1).is_some_and(|script| SCRIPT_PROGRAMS.has(base_name(script.as_ref())))
+    {
+        return Some(Peeled { wrapper: "", options: &[], rest: &words[1..] });
+    } else if !WRAPPERS.may_start_with(program) {
         return None;
     }
     let fits = |wrapper: &&str| {
@@ -38,8 +41,9 @@ pub fn peel<S: AsRef<str>>(words: &[S]) -> Option<Peeled<'_, S>> {
     Some(Peeled { wrapper, options, rest })
 }
 
-/// The words after every wrapper.
-pub fn unwrapped<S: AsRef<str>>(mut words: &[S]) -> &[S] {
+/// The words after every variable and wrapper.
+pub fn unwrapped<S: AsRef<str>>(words: &[S]) -> &[S] {
+    let mut words = &words[words.iter().take_while(|word| shell::assignment(word.as_ref()).is_some()).count()..];
     while let Some(peeled) = peel(words) {
         words = peeled.rest;
     }
@@ -115,6 +119,8 @@ pub fn launch(command: &[&str]) -> Launch {
             }
             launch.outer_options.extend_from_slice(options);
             words = if let [line] = rest { shell::arguments(&line.replace('\\', "/")) } else { rest.to_vec() };
+        } else if let Some(inner) = in_running_container(&words) {
+            (words, launch.in_container) = (inner.to_vec(), true);
         } else {
             break;
         }
@@ -123,15 +129,28 @@ pub fn launch(command: &[&str]) -> Launch {
     launch
 }
 
+/// How many words the options of a container's command take up.
+fn container_options(words: &[String]) -> usize {
+    let mut length = 0;
+    while let Some(option) = words.get(length).filter(|word| word.starts_with('-')) {
+        length += if option.contains('=') || CONTAINER_FLAGS.has(option) { 1 } else { 2 };
+    }
+    length
+}
+
+/// The command in `docker exec NAME COMMAND`.
+fn in_running_container(words: &[String]) -> Option<&[String]> {
+    let at =
+        words.iter().take(5).position(|word| word == "exec").filter(|_| CONTAINER_RUNNERS.has(base_name(&words[0])))?;
+    words.get(at + 1 + container_options(&words[at + 1..]) + 1..)
+}
+
 impl Launch {
     fn settle(&mut self, words: &[String]) {
         let Some((program, mut arguments)) = words.split_first() else { return };
         let mut name = program.as_str();
         if CONTAINER_RUNNERS.has(base_name(program)) && arguments.first().is_some_and(|word| word == "run") {
-            let mut image = 1;
-            while let Some(option) = arguments.get(image).filter(|word| word.starts_with('-')) {
-                image += if option.contains('=') || CONTAINER_FLAGS.has(option) { 1 } else { 2 };
-            }
+            let image = 1 + container_options(&arguments[1..]);
             self.outer_options.extend(arguments.iter().take(image).skip(1).cloned());
             name = arguments.get(image).map_or("", String::as_str);
             (self.package, self.in_container) = (Some(package(name)), true);

@@ -20,11 +20,6 @@ pub fn of_name(name: &str) -> Zone {
     }
 }
 
-/// Whether an argument names this machine, bare or in an address.
-pub fn is_this_machine(argument: &str) -> bool {
-    argument.split(['@', '/', ':', '=', '"', '\'']).any(|part| ["localhost", "127.0.0.1"].contains(&part))
-}
-
 pub fn of_address(address: &str) -> Zone {
     let Some(url) = Url::parse(address) else { return Zone::Unknown };
     if url.is_local() {

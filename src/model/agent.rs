@@ -91,6 +91,8 @@ pub struct Job {
     pub outside_input: Option<Rule>,
     /// Anyone can start it.
     pub open_to_anyone: bool,
+    /// Only a model's key suggests an agent, and a plain request to the model needs one too.
+    pub may_have_no_tools: bool,
     pub environment: Option<Rule>,
     /// The permissions that its repository token may write; none if no file says.
     pub writable: Option<Vec<String>>,

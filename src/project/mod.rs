@@ -245,7 +245,14 @@ impl<'a> Project<'a> {
     pub fn sub_agent(&mut self, parent: &Agent, relative: &str) -> Option<(Agent, Node)> {
         let Page { header, body, .. } = self.page(relative)?;
         let (folder, file) = paths::split(relative);
-        let fallback = if file == "SKILL.md" { paths::split(folder).1 } else { paths::stem(file) };
+        let fallback = if file == "SKILL.md" {
+            paths::split(folder).1
+        } else {
+            [".agent.md", ".chatmode.md", ".md"]
+                .iter()
+                .find_map(|ending| file.strip_suffix(ending))
+                .unwrap_or(paths::stem(file))
+        };
         let place = header.any(&["name", "description"]).present().map_or_else(|| body.source.top(), Node::key_place);
         let mut agent = parent.sub_agent(header["name"].text().unwrap_or(fallback), place);
         agent.description =

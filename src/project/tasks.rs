@@ -3,7 +3,8 @@
 use super::Project;
 use crate::document::Node;
 use crate::knowledge::programs;
-use crate::matching::{paths, shell};
+use crate::matching::paths;
+use crate::matching::shell::{self, Script};
 use crate::model::{Gate, Grant, Kind, Place, Task, Tasks};
 use crate::rules::programs::{SCRIPT_RUNNERS, SHELLS};
 
@@ -16,9 +17,6 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
         .map(|grant| (grant.gate, grant.target.pattern.split(' ').collect()))
         .collect();
     let names = |runners: &[&str]| lines.iter().any(|(_, words)| runners.contains(&words[0].trim_end_matches('*')));
-    let text = |name: &str| {
-        project.has(name).then(|| project.files.read(&project.path(name)).ok()).flatten().map(|source| source.whole())
-    };
     let mut found = Tasks::default();
     if let Some(manifest) = names(&PACKAGE_RUNNERS).then(|| project.glance("package.json")).filter(Node::is_map) {
         let others = project.under("", &["/package.json"]);
@@ -49,7 +47,7 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
     for (runner, files) in
         [("make", ["GNUmakefile", "Makefile", "makefile"]), ("just", ["justfile", "Justfile", ".justfile"])]
     {
-        if let Some(file) = names(&[runner]).then(|| files.into_iter().find_map(text)).flatten() {
+        if let Some(file) = names(&[runner]).then(|| files.into_iter().find_map(|name| text(project, name))).flatten() {
             let has_more = file.text().lines().any(|line| {
                 ["include", "-include", "import", "mod ", "%", "$("].iter().any(|start| line.starts_with(start))
             });
@@ -59,49 +57,78 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
             found.tasks.extend(recipes(runner, &file));
         }
     }
-    for (gate, words) in &lines {
-        let inner = programs::unwrapped(words);
-        let skipped = usize::from(inner.first().is_some_and(|program| SCRIPT_RUNNERS.has(program)));
-        let Some(script) = inner.get(skipped).filter(|word| {
-            word.contains('/') && !word.starts_with(['/', '~', '$', '-', '@', '"']) && !word.contains("..")
-        }) else {
-            continue;
-        };
-        let (path, runner) = (paths::join("", script), words[..words.len() - inner.len() + skipped].join(" "));
-        let folder = paths::split(&path).0;
-        let matching = if path.contains('*') {
-            project.under(folder.split('*').next().unwrap_or_default(), &[".sh"])
-        } else {
-            vec![path.clone()]
-        };
-        for (file, place) in matching.iter().filter_map(|file| Some((file, text(file)?))) {
-            if file.ends_with(".sh")
-                || place
-                    .text()
-                    .lines()
-                    .next()
-                    .is_some_and(|line| line.starts_with("#!") && line.split([' ', '/']).any(|word| SHELLS.has(word)))
-            {
-                let spelt = format!("{runner} {}{file}", if script.starts_with("./") { "./" } else { "" });
-                found.tasks.push(Task {
-                    invocations: vec![spelt.trim().to_owned()],
-                    body: place.text().to_owned(),
-                    place: place.point(),
-                });
-            }
-        }
-        let is_script = [".sh", ".py", ".js", ".mjs", ".ts", ".ps1"].iter().any(|ending| path.ends_with(ending))
-            && !path.contains('*');
-        if is_script
-            && *gate != Gate::Unknown
-            && !folder.is_empty()
-            && !project.under(folder, &[""]).is_empty()
-            && !project.files.exists(&project.path(&path))
-        {
-            found.missing_scripts.push((*script).to_owned());
-        }
+    let called: Vec<Vec<String>> = found
+        .tasks
+        .iter()
+        .filter(|task| task.body.contains(".sh"))
+        .flat_map(|task| {
+            Script::parse(&task.body)
+                .commands
+                .into_iter()
+                .map(|command| command.words.into_iter().map(|word| word.text).collect())
+        })
+        .collect();
+    for words in &called {
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        found
+            .tasks
+            .extend(script_in(&words).into_iter().flat_map(|(runner, script)| shell_scripts(project, &runner, script)));
+    }
+    for (gate, (runner, script)) in lines.iter().filter_map(|(gate, words)| Some((gate, script_in(words)?))) {
+        found.tasks.extend(shell_scripts(project, &runner, script));
+        found
+            .missing_scripts
+            .extend((*gate != Gate::Unknown && is_missing(project, script)).then(|| script.to_owned()));
     }
     found
+}
+
+fn text(project: &Project, name: &str) -> Option<Place> {
+    Some(project.has(name).then(|| project.files.read(&project.path(name)))?.ok()?.whole())
+}
+
+/// The script of the project's that a command runs, after the words that run it.
+fn script_in<'a>(words: &[&'a str]) -> Option<(String, &'a str)> {
+    let inner = programs::unwrapped(words);
+    let at = words.len() - inner.len() + usize::from(SCRIPT_RUNNERS.has(inner.first()?));
+    let is_in_project = |word: &&&str| {
+        (word.contains('/') || word.ends_with(".sh"))
+            && !word.starts_with(['/', '~', '$', '-', '@', '"'])
+            && !word.contains("..")
+    };
+    Some((words[..at].join(" "), words.get(at).filter(is_in_project)?))
+}
+
+/// The shell scripts that a path, or a path with a wildcard, stands for.
+fn shell_scripts(project: &Project, runner: &str, script: &str) -> Vec<Task> {
+    let path = paths::join("", script);
+    let files = match path.split_once('*') {
+        Some((start, _)) => project.under(paths::split(start).0, &[".sh"]),
+        None => vec![path],
+    };
+    let task = |file: &String| {
+        let place = text(project, file)?;
+        let first_line = place.text().lines().next().unwrap_or_default();
+        let names_shell = first_line.starts_with("#!") && first_line.split([' ', '/']).any(|word| SHELLS.has(word));
+        let spelt = format!("{runner} {}{file}", if script.starts_with("./") { "./" } else { "" });
+        (file.ends_with(".sh") || names_shell).then(|| Task {
+            invocations: vec![spelt.trim().to_owned()],
+            body: place.text().to_owned(),
+            place: place.point(),
+        })
+    };
+    files.iter().filter_map(task).collect()
+}
+
+/// Whether the tree has a script's folder, and not the script.
+fn is_missing(project: &Project, script: &str) -> bool {
+    let path = paths::join("", script);
+    let folder = paths::split(&path).0;
+    [".sh", ".py", ".js", ".mjs", ".ts", ".ps1"].iter().any(|ending| path.ends_with(ending))
+        && !path.contains('*')
+        && !folder.is_empty()
+        && !project.under(folder, &[""]).is_empty()
+        && !project.files.exists(&project.path(&path))
 }
 
 /// The targets of a Makefile or the recipes of a justfile. A prerequisite becomes a call of its own.

@@ -7,6 +7,7 @@ use crate::knowledge::commands::{self, Route};
 use crate::knowledge::programs;
 use crate::model::*;
 use crate::rules::Action;
+use crate::rules::programs::SECRET_FILES;
 
 /// A call that a written rule stops.
 pub(super) struct Gated {
@@ -79,7 +80,7 @@ impl Reach {
     /// Empty where the whole shell is open, since that says it all.
     pub fn bypasses(&self) -> &[Bypass] {
         self.bypasses.get_or_init(|| {
-            if self.open_shell().is_some() || !self.grants.iter().any(|grant| grant.gate == Gate::Allow) {
+            if self.open_shell().is_some() || self.grants.is_empty() {
                 return Vec::new();
             }
             let mut found: Vec<Bypass> = Vec::new();
@@ -95,6 +96,7 @@ impl Reach {
                 {
                     open.extend(self.launch(&payload, gated.route));
                 }
+                found.extend(self.other_reader(gated));
                 for attempt in open.into_iter().filter(|attempt| attempt.is_open) {
                     let action = attempt.action.map(|action| action.id);
                     if self.grant_behind(&attempt).is_some_and(|grant| known.insert((grant.rule.key(), action))) {
@@ -106,20 +108,29 @@ impl Reach {
         })
     }
 
+    /// A rule on `cat .env` leaves the file to every other reader that the host lets run.
+    fn other_reader(&self, gated: &Gated) -> Option<Bypass> {
+        let file = SECRET_FILES.first();
+        let route =
+            gated.route.filter(|_| gated.call.value() == format!("cat {file}") && gated.rule.text.contains(file))?;
+        let open = self.attempt_route(&Call::shell(&format!("head {file}")), route, Via::Direct);
+        (open.is_open && !open.is_written() && self.grant_of(&gated.rule).is_some())
+            .then(|| Bypass { gate: gated.rule.clone(), open })
+    }
+
     fn other_routes(&self, gated: &Gated) -> Vec<Attempt> {
         let Some(action) = gated.action else {
             let line = shell_equivalent(&gated.call).filter(|_| gated.call.kind() == Kind::Read);
             return line.map(|line| self.attempt(Call::shell(&line), Needs::Nothing)).into_iter().collect();
         };
-        let program = |route: &Route| route.command.examples.first().split(' ').next();
         // A rule about `rm` is about deleting files; one about `dd` is not.
-        let usual = action.command.first().and_then(|command| command.examples.first().split(' ').next());
-        let gates_the_usual_route = gated.route.is_none_or(|route| program(route) == usual);
+        let usual = commands::routes().iter().find(|route| route.action.id == action.id).map(Route::program);
+        let gates_the_usual_route = gated.route.is_none_or(|route| Some(route.program()) == usual);
         // `docker push` is no way round a rule about `npm publish`, though both publish.
         let is_same_thing = |attempt: &&Attempt| {
             let forge_wide = attempt.route.is_some_and(|route| !route.command.permission.is_empty());
             attempt.action.is_some_and(|own| own.id == action.id)
-                && match gated.route.filter(|route| attempt.route.and_then(program) == program(route)) {
+                && match gated.route.filter(|route| attempt.route.map(Route::program) == Some(route.program())) {
                     // Each subcommand with local harm loses something else: a stash, or the working tree.
                     Some(route) => {
                         action.harm != Harm::Local || attempt.route.is_some_and(|own| std::ptr::eq(own, route))

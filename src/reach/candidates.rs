@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Via;
+use super::completion::completed;
 use crate::knowledge::commands::{self, Route};
 use crate::knowledge::programs;
 use crate::matching::glob;
-use crate::matching::shell::{Script, base_name};
+use crate::matching::shell::Script;
 use crate::model::{Call, Gate, Grant, Kind, Task, Tasks};
-use crate::rules::programs::{BARE_RUNNERS, LEADING_OPTIONS, VALUELESS_OPTIONS};
+use crate::rules::programs::{BARE_RUNNERS, LEADING_OPTIONS};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -64,7 +65,7 @@ fn routes_behind<'a>(
     let mut routes = commands::routes_taken(&script);
     for argv in script.commands.iter().map(|command| command.argv()) {
         if let Some(inner) =
-            (2..=argv.len().min(3)).rev().find_map(|length| by_line.get(argv[..length].join(" ").as_str()))
+            (1..=argv.len().min(3)).rev().find_map(|length| by_line.get(argv[..length].join(" ").as_str()))
         {
             routes.extend(routes_behind(inner, by_line, visited));
         }
@@ -100,7 +101,9 @@ fn of_pattern(pattern: &str) -> Vec<Candidate> {
         None => Vec::new(),
     };
     let mut found = Vec::new();
-    let subcommand = inner.get(1).filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    let subcommand = inner
+        .get(1)
+        .filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()) && commands::has_subcommands(inner[0]));
     for route in
         routes.into_iter().filter(|route| subcommand.is_none_or(|word| route.command.examples.text.contains(word)))
     {
@@ -126,35 +129,4 @@ fn of_pattern(pattern: &str) -> Vec<Candidate> {
         found.extend(own_text(&pattern.strip_suffix(" *").unwrap_or(pattern).replace('*', "example")));
     }
     found
-}
-
-/// The grant's own words, followed by what the example has beyond them.
-fn completed(granted: &[&str], inner: &[&str], example: &str) -> Option<String> {
-    let (program, given) = inner.split_first()?;
-    let (example_program, arguments) = example.split_once(' ').unwrap_or((example, ""));
-    // A subcommand that the example lacks makes it another command, as `vercel ls` is.
-    let is_subcommand = |at: usize, word: &str| {
-        word.bytes().all(|byte| byte.is_ascii_lowercase() || b"-:".contains(&byte))
-            && !word.starts_with('-')
-            && (at == 0 || !given[at - 1].starts_with('-') || VALUELESS_OPTIONS.has(given[at - 1]))
-    };
-    let is_foreign = given.iter().enumerate().any(|(at, word)| {
-        *word == "--version"
-            || word.ends_with(':')
-            || (is_subcommand(at, word) && !arguments.split(' ').any(|own| own == *word))
-    });
-    // An option that must stand before the subcommand cannot follow a grant that names it.
-    let is_foreign =
-        is_foreign || (arguments.starts_with('-') && given.first().is_some_and(|first| is_subcommand(0, first)));
-    let needs_value =
-        given.last().is_some_and(|last| {
-            last.starts_with('-')
-                && !last.contains('=')
-                && !VALUELESS_OPTIONS.has(last)
-                && !arguments.split(' ').any(|own| own == *last)
-        }) && !arguments.split(' ').next().is_some_and(|first| given.contains(&first) || first.starts_with('-'));
-    let lacking = arguments.split(' ').filter(|word| !given.contains(word));
-    let rest: Vec<&str> = needs_value.then_some("shop").into_iter().chain(lacking).collect();
-    (!is_foreign && base_name(program).starts_with(base_name(example_program)))
-        .then(|| [granted, &rest].concat().join(" ").trim_end().to_owned())
 }

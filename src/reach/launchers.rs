@@ -19,6 +19,13 @@ fn templates() -> impl Iterator<Item = (&'static str, Via)> {
 }
 
 fn of_pattern(pattern: &str) -> Vec<Launcher> {
+    // `* --version` admits any line that ends so, and a shell ignores words after its script.
+    if let Some(ending) = pattern.strip_prefix("* ") {
+        return vec![Launcher {
+            template: format!("sh -c '{{}}' {}", ending.replace(" *", "")),
+            via: Via::Interpreter,
+        }];
+    }
     let as_written = templates().filter(|(template, _)| glob::command(pattern, template));
     let found: Vec<Launcher> =
         as_written.map(|(template, via)| Launcher { template: template.to_owned(), via }).collect();
@@ -75,9 +82,15 @@ impl Reach {
         let launchers = self.launchers.get_or_init(|| {
             let is_open_ended = |grant: &&Grant| {
                 let Target { kind, pattern, .. } = &grant.target;
-                grant.gate == Gate::Allow && *kind == Kind::Shell && pattern.ends_with('*') && pattern != "*"
+                grant.gate == Gate::Allow
+                    && *kind == Kind::Shell
+                    && (pattern.ends_with('*') || pattern.starts_with("* "))
+                    && pattern != "*"
             };
-            self.all_grants().filter(is_open_ended).flat_map(|grant| of_pattern(&grant.target.pattern)).collect()
+            let mut all: Vec<Launcher> =
+                self.all_grants().filter(is_open_ended).flat_map(|grant| of_pattern(&grant.target.pattern)).collect();
+            all.sort_by_key(|launcher| launcher.via != Via::Shell);
+            all
         });
         let attempt = |Launcher { template, via }: &Launcher| {
             let call = Call::shell(template.replace("{}", &payload.replace(['"', '\''], "")).trim_end());
@@ -97,7 +110,11 @@ impl Reach {
             if !found.is_empty() {
                 found = self.telling_payload().map_or(found, through);
             }
-            found.extend(self.editable_runner());
+            if let Some(runner) = self.editable_runner() {
+                // An interpreter shows the same with no edit.
+                found.first_mut().into_iter().for_each(|first| first.via = Via::Shell);
+                found.push(runner);
+            }
             found.retain(|attempt| self.grant_behind(attempt).is_some());
             found.sort_by_key(|attempt| attempt.via != Via::Shell);
             found

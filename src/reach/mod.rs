@@ -2,6 +2,7 @@
 
 mod bypass;
 mod candidates;
+mod completion;
 pub mod credentials;
 mod launchers;
 mod policies;
@@ -185,10 +186,9 @@ impl Reach {
     fn has_power_for(&self, route: &Route) -> bool {
         let command = route.command;
         let Some(job) = &self.agent.job else { return true };
-        let program = command.examples.first().split(' ').next().unwrap_or_default();
         let serves_program = |credential: &Credential| {
             let is_for_it =
-                |provider: &crate::rules::Provider| provider.programs.has(program) && provider.id != "github";
+                |provider: &crate::rules::Provider| provider.programs.has(route.program()) && provider.id != "github";
             credential
                 .provider
                 .map_or(credential.store == Store::CiSecret && route.action.class == Class::Read, is_for_it)

@@ -1,9 +1,11 @@
 //! The tools that an agent can call, each with its class and its gate.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Attempt, Reach, Via};
 use crate::knowledge::{catalog, classifier, commands, zones};
+use crate::matching::glob;
 use crate::model::*;
 use crate::rules::Action;
 
@@ -49,31 +51,43 @@ impl Reach {
             let mut all: Vec<Callable> = of_servers
                 .chain(self.agent.functions.iter().map(|tool| self.callable(None, "", tool.clone())))
                 .collect();
-            let filtered =
-                self.agent.filter.iter().flat_map(|filter| filter.keeps.iter().flatten()).map(|(target, _)| target);
-            let mut seen = std::collections::HashSet::new();
-            for target in self.all_grants().map(|grant| &grant.target).chain(filtered).filter(|target| {
-                target.kind == Kind::Tool && !target.pattern.contains('*') && !target.server.contains('*')
-            }) {
-                let server = self.agent.servers.iter().find(|server| target.names_server(&server.name));
-                if server.is_none_or(|server| !server.is_listed())
-                    && !target.server.is_empty()
-                    && seen.insert((&target.server, &target.pattern))
-                {
-                    let known = crate::rules::SERVERS
-                        .iter()
-                        .find(|known| known.id == target.server)
-                        .and_then(|known| catalog::tool(known, &target.pattern));
-                    let tool = known.unwrap_or_else(|| classifier::classify(&Signature::named(&target.pattern)));
-                    all.push(self.callable(
-                        server,
-                        server.map_or(&target.server, |server| &server.name),
-                        Tool { hints: None, ..tool },
-                    ));
-                }
-            }
+            all.extend(self.named_by_rules());
             all
         })
+    }
+
+    /// The tools of servers that have no list. An undeclared one with a catalogued server's name is taken to be that server.
+    fn named_by_rules(&self) -> Vec<Callable> {
+        let filtered = self
+            .agent
+            .filter
+            .iter()
+            .flat_map(|filter| filter.keeps.iter().flatten())
+            .map(|(target, _)| (target, Gate::Unknown));
+        let targets = self.all_grants().map(|grant| (&grant.target, grant.gate)).chain(filtered);
+        let names_a_server = |(target, _): &(&Target, Gate)| {
+            target.kind == Kind::Tool && !target.server.is_empty() && !target.server.contains('*')
+        };
+        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        for (target, gate) in targets.filter(names_a_server) {
+            let server = self.agent.servers.iter().find(|server| target.names_server(&server.name));
+            if server.is_some_and(|server| server.is_listed()) {
+                continue;
+            }
+            let known = catalog::by_name(&target.server);
+            let tools = if target.pattern.contains('*') {
+                let assumed = known.filter(|known| server.is_none() && gate == Gate::Allow && !known.contained);
+                let of_server = |known| catalog::tools(known, &Server::default());
+                assumed.into_iter().flat_map(of_server).filter(|tool| glob::star(&target.pattern, &tool.name)).collect()
+            } else {
+                let listed = known.and_then(|known| catalog::tool(known, &target.pattern));
+                vec![listed.unwrap_or_else(|| classifier::classify(&Signature::named(&target.pattern)))]
+            };
+            let name = server.map_or(&target.server, |server| &server.name);
+            let new = tools.into_iter().filter(|tool| seen.insert((name, tool.name.clone())));
+            found.extend(new.map(|tool| self.callable(server, name, Tool { hints: None, ..tool })));
+        }
+        found
     }
 
     fn callable(&self, server: Option<&Arc<Server>>, server_name: &str, mut tool: Tool) -> Callable {

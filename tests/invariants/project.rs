@@ -28,7 +28,7 @@ pub fn audit(input: &str) {
     let redactor = Redactor::of(&audits);
     let (findings, inventory) = (Report::new(&audits, &redactor, false), Inventory::new(&audits, &redactor));
     assert!(!report::terminal::report(&findings, true).contains(['\r', '\x07', '\0']));
-    assert!(!report::render(Format::Markdown, &findings, true, || inventory).unwrap().contains("<script"));
+    assert_eq!(report::render(Format::Html, &findings, true, || inventory).unwrap().matches("<script").count(), 1);
     if let Some(plan) = fix::plan(&files, &config, &audits[0], &[]) {
         let broken = |audit: &audit::Audit| audit.findings.iter().filter(|own| own.check == "invalid-config").count();
         assert!(broken(&plan.after) <= broken(&audits[0]));

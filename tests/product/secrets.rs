@@ -66,3 +66,24 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_fix_copies_no_secret_into_a_shared_file() {
+    let tree = Tree::new(&[(".claude/settings.local.json", &permissions(&["Bash(PGPASSWORD=k3Xv9QmZ2 psql:*)"], &[]))]);
+    tree.run(&["fix", "--write"]);
+    assert!(tree.read(SETTINGS).contains("Bash(psql *)") && !tree.read(SETTINGS).contains("k3Xv9QmZ2"));
+}
+
+#[test]
+fn a_keys_own_prefix_and_role_decide_whether_it_is_a_secret() {
+    let web_token =
+        |claims: &str| format!("eyJhbGciOiJIUzI1NiJ9.eyJpc3MiOiJzdXBhYmFzZSIs{claims}.{}", "k3Xv9QmZ2".repeat(4));
+    for (key, alarms) in [
+        (["sb_secret", "k3Xv9QmZ2k3-Xv9QmZ2k3Xv", "9QmZ2k3X"].join("_"), vec!["error exposed-secret"]),
+        (web_token("InJvbGUiOiJzZXJ2aWNlX3JvbGUifQ"), vec!["error exposed-secret"]),
+        (web_token("InJvbGUiOiJhbm9uIn0"), vec![]),
+    ] {
+        let rule = format!("Bash(curl -H 'apikey: {key}' https://example.com)");
+        assert_eq!(Tree::new(&[(SETTINGS, &permissions(&[&rule], &[]))]).alarms(&["scan"]), alarms);
+    }
+}

@@ -74,3 +74,19 @@ fn an_approved_server_that_no_file_declares_is_no_pass() {
     let report = Tree::new(&[(SETTINGS, &permissions(&["mcp__broker"], &[]))]).json(&["scan"]);
     assert!(report["complete"] == false && text(&report["not_seen"][0]["what"]).contains("broker"), "{report}");
 }
+
+#[test]
+fn a_link_to_nothing_is_an_error_only_for_settings() {
+    for (path, alarms) in [("CLAUDE.md", vec![]), (".mcp.json", vec!["error invalid-config"])] {
+        let tree = Tree::new(&[(SETTINGS, "{}")]);
+        symlink("gone", tree.root.join(path)).unwrap();
+        assert_eq!(tree.alarms(&["scan"]), alarms);
+    }
+}
+
+#[test]
+fn an_agent_in_another_repositorys_workflow_is_no_pass() {
+    let workflow = "on: issue_comment\njobs:\n  ask:\n    uses: acme/shared/.github/workflows/gemini.yml@v1\n";
+    let report = Tree::new(&[(".github/workflows/ask.yml", workflow)]).json(&["scan"]);
+    assert!(report["complete"] == false && text(&report["not_seen"][0]["what"]).contains("acme/shared"), "{report}");
+}

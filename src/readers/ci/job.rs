@@ -16,6 +16,7 @@ pub struct Context {
     pub outside_input: Option<Rule>,
     /// Some condition looks at who started the run.
     pub checks_actor: bool,
+    pub may_have_no_tools: bool,
     pub environment: Option<Rule>,
     /// The workflow's and the job's variables.
     pub variables: Node,
@@ -133,6 +134,7 @@ impl Context {
         agent.job = Some(Arc::new(Job {
             outside_input: self.outside_input.clone(),
             open_to_anyone,
+            may_have_no_tools: self.may_have_no_tools,
             environment: self.environment.clone(),
             writable,
         }));

@@ -270,6 +270,9 @@ pub fn read_probable(project: &mut Project, context: &Context, steps: &[Node], h
         "review what that step runs",
     );
     let own = context.credentials(project, &[&context.variables, &step["env"], &step["with"]]);
-    context.finish(project, agent, place, own, true);
+    let may_have_no_tools = !step["uses"].exists()
+        && !own.iter().any(|key| AGENT_KEYS.found_in(&key.name).is_some())
+        && !step["run"].scalar().contains("agent");
+    Context { may_have_no_tools, ..context.clone() }.finish(project, agent, place, own, true);
     true
 }

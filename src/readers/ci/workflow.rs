@@ -22,6 +22,11 @@ pub fn read(project: &mut Project, file: &Node) {
     let granted: Option<Vec<Vec<String>>> = callers.iter().map(|(caller, job)| permissions(caller, job)).collect();
     let granted = granted.filter(|_| !callers.is_empty()).map(|lists| lists.concat());
     for job in file["jobs"].entries() {
+        let called = job["uses"].scalar();
+        if !called.starts_with("./") && super::mentions_agent(called) {
+            let what = format!("the agent in `{called}`, a workflow of another repository");
+            project.gap(&job["uses"].head(), what, "scan that repository");
+        }
         let mut variables = Node::default();
         [&file["env"], &job["env"]].iter().for_each(|map| variables.merge(map));
         let environment = job["environment"]["name"].present().unwrap_or(&job["environment"]);
