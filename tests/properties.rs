@@ -5,6 +5,7 @@ mod invariants;
 use agent_audit::document::{self, Node, Syntax, Value};
 use agent_audit::knowledge::commands;
 use agent_audit::matching::prefixes::{FixedStart, Prefixed};
+use agent_audit::matching::regex::LazyRegex;
 use agent_audit::matching::shell::Script;
 use agent_audit::matching::{glob, paths};
 use invariants::file;
@@ -113,4 +114,12 @@ fn every_example_in_the_rules_takes_its_own_route() {
             assert!(taken.iter().any(|own| own.action.id == route.action.id), "{example}");
         }
     }
+}
+
+#[test]
+fn a_reference_to_an_absurd_group_is_an_invalid_pattern() {
+    for form in [r"\N", r"\gN", r"\g<N>", r"\k<N>", r"\k'N'", r"(?P=N)", r"(?(N)a|b)", r"(?P>N)"] {
+        assert_eq!(LazyRegex::new(form.replace('N', &"9".repeat(17))).test("a"), None, "{form}");
+    }
+    assert_eq!(LazyRegex::new(r"\b(123456789012)\b").test("account 123456789012"), Some(true));
 }

@@ -47,7 +47,7 @@ fn unscoped_read(reach: &Reach) -> Option<Finding> {
 }
 
 fn finding(rule: &Rule, path: &str, tools: &str, is_open: impl Fn(&Call) -> bool) -> Option<Finding> {
-    let folder = path.trim_end_matches(['/', '*', '\\']);
+    let folder = &path.replace('\\', "/").trim_end_matches(['/', '*']).to_owned();
     let in_home = |home: &str| {
         SECRET_FILES.iter().filter_map(|file| Some(format!("{home}{}", file.strip_prefix('~')?))).collect()
     };

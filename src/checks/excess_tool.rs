@@ -6,7 +6,7 @@ use crate::matching::glob;
 use crate::matching::words::{self, distinct, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Reach};
-use crate::rules::names::{READ_ONLY_CLAIMS, READ_ONLY_ROLES};
+use crate::rules::names::{ALL_THE_WORK, PROMISES_NO_CHANGE, READ_ONLY_CLAIMS, READ_ONLY_ROLES};
 
 const CHECK: &str = "excess-tool";
 
@@ -57,7 +57,9 @@ fn with_tools(mut finding: Finding, reach: &Reach, tools: &[Held]) -> Finding {
             finding.label(&rule.place, format!("gives it `{}`, a {} tool", tool.name, tool.class));
         }
     }
-    finding.about(tools.iter().map(|tool| &tool.name)).proved_by(&tools[0].attempt.call)
+    finding
+        .about(tools.iter().map(|tool| &tool.name))
+        .proved_by(&tools.iter().find(|tool| tool.attempt.is_open).unwrap_or(&tools[0]).attempt.call)
 }
 
 fn beyond_job(reach: &Reach, scene: &Scene) -> Option<Finding> {
@@ -96,6 +98,11 @@ fn beyond_job(reach: &Reach, scene: &Scene) -> Option<Finding> {
 /// Whether a description calls the agent itself read-only, and not something that it works on.
 fn describes_itself_as_read_only(description: &str) -> bool {
     let lower = description.to_lowercase();
+    let objects =
+        PROMISES_NO_CHANGE.iter().filter_map(|promise| lower.split_once(promise)?.1.split(['.', ',', ';']).next());
+    if objects.into_iter().any(|object| ALL_THE_WORK.has(object.trim())) {
+        return true;
+    }
     let claims = READ_ONLY_CLAIMS.iter().filter_map(|claim| lower.split_once(claim));
     claims.into_iter().any(|(before, after)| {
         let following = words::split(after.split(['.', ',', ';', ':', ')', '\n']).next().unwrap_or_default());
@@ -179,7 +186,7 @@ fn read_only_in_name(reach: &Reach, scene: &Scene) -> Option<Finding> {
     let names = distinct(own.iter().map(|tool| tool.name.as_str()));
     Some(
         with_tools(finding(level, format!("holds {}", quoted(&names, 4))), reach, &own)
-            .help("list only tools that read"),
+            .help("take away the tools that write, or drop the claim"),
     )
 }
 

@@ -75,8 +75,9 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
     let calls = listed(&distinct(steps.iter().map(|step| step.call.to_string())), 3);
     let message =
         format!("text that outsiders write can make {} leak private data: it can {calls}, all unasked", agent.id);
-    let mut finding = Finding::new(CHECK, level.min(witness::ceiling(reach, exit)), reach.family(), message)
-        .about([exit.call.subject()]);
+    let mut finding =
+        Finding::new(CHECK, level.min(witness::ceiling(reach, exit)), witness::origin(reach, exit), message)
+            .about([exit.call.subject()]);
     for (step, callable, role) in [
         (exit, outlet, "sends data out"),
         (input, inbox, "brings outsiders' text in"),
@@ -86,5 +87,6 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
             step.decision.rule.as_ref().map(|rule| &rule.place).or(callable.and_then(|callable| callable.place()));
         finding.label(place.unwrap_or(&agent.place), format!("`{}` {role}", step.call.subject()));
     }
-    Some(finding.proved_by(calls).closed_by(reach.remedy(exit, Gate::Ask, None)))
+    let senders = open.iter().filter(|callable| callable.tool.traits.sends).map(|callable| &callable.attempt);
+    Some(finding.proved_by(calls).closed_by(witness::remedy_for(reach, [exit].into_iter().chain(senders))))
 }

@@ -17,13 +17,21 @@ pub fn check(scene: &Scene) -> Vec<Finding> {
             .provider
             .zip(first.shape)
             .map(|(provider, shape)| format!("has the shape of a {} {}", provider.title, shape.kind));
-        let level = if kind.is_some() { Level::Error } else { Level::Warning };
+        let is_login = first.store == Store::Login;
+        let level = match first.secret.as_ref().is_some_and(|secret| secret.expose().starts_with("test_")) {
+            _ if kind.is_some() || is_login => Level::Error,
+            true => Level::Note,
+            false => Level::Warning,
+        };
+        let advice = if is_login {
+            "sign out, remove the file and have git ignore it"
+        } else {
+            "revoke it, since history keeps it, and refer to an environment variable instead"
+        };
         let message = format!("a secret is written out in {} ({})", first.place.path(), first.name);
         let finding = Finding::new("exposed-secret", level, format!("{} {}", first.place.path(), first.name), message)
             .about([&first.name]);
-        finding
-            .at(&literal.place, kind.unwrap_or_else(|| "looks like a real value".to_owned()))
-            .help("revoke it, since history keeps it, and refer to an environment variable instead")
+        finding.at(&literal.place, kind.unwrap_or_else(|| "looks like a real value".to_owned())).help(advice)
     };
     committed.into_iter().map(finding).collect()
 }

@@ -25,8 +25,7 @@ fn other_routes(reach: &Reach) -> Vec<Finding> {
     let mut groups: BTreeMap<String, (Level, Vec<&Bypass>, Vec<&Attempt>)> = BTreeMap::new();
     for (level, bypass, others) in grading::openings(reach).bypasses {
         let open = &bypass.open;
-        let group =
-            if open.is_indirect() { "interpreters" } else { open.call.value().split(' ').next().unwrap_or_default() };
+        let group = if open.is_indirect() { "interpreters" } else { open.program() };
         let cause = format!("{} {group}", witness::origin(reach, open));
         let (_, bypasses, absorbed) = groups.entry(cause).or_insert((level, Vec::new(), Vec::new()));
         bypasses.push(bypass);
@@ -42,17 +41,22 @@ fn finding(reach: &Reach, cause: String, level: Level, bypasses: &[&Bypass], abs
     let open: Vec<&Attempt> = bypasses.iter().map(|bypass| &bypass.open).collect();
     let (granting, own_deeds) = (witness::rules(&open), witness::deeds(&open));
     let more: Vec<&str> = witness::deeds(absorbed).into_iter().filter(|deed| !own_deeds.contains(deed)).collect();
-    let besides = match open[0].via {
-        Via::Shell => ", and run any command".to_owned(),
-        _ if more.is_empty() => String::new(),
-        _ => format!(", and also {}", listed(&more, 2)),
+    let deed = match open[0].via {
+        Via::Shell => "run any command".to_owned(),
+        _ => own_deeds.first().map_or_else(|| open[0].call.to_string(), |deed| (*deed).to_owned()),
+    };
+    let besides = if more.is_empty() || open[0].is_indirect() {
+        String::new()
+    } else {
+        format!(". It can also {}", listed(&more, 2))
     };
     let opener = match granting.len() {
         0 => "the host's default lets".to_owned(),
         1 => format!("`{}` lets", granting[0]),
         _ => format!("{} let", quoted(&granting, 3)),
     };
-    let message = format!("{opener} {} get round `{}`{besides}", reach.agent.id, bypasses[0].gate.text);
+    let message =
+        format!("{opener} {} {deed}, in spite of the rule `{}`{besides}", reach.agent.id, bypasses[0].gate.text);
     let mut finding = Finding::new(CHECK, level, cause, message);
     // With no grant to narrow, the line to change is the gate.
     if granting.is_empty() {

@@ -26,7 +26,13 @@ pub fn openings(reach: &Reach) -> Openings<'_> {
     let mut harmful: Vec<Graded> =
         reach.harmful_launchers().iter().chain(named).map(|own| (level(reach, own), own)).collect();
     harmful.sort_by_key(|(level, own)| {
-        (own.via != Via::Shell, Reverse(*level), !own.is_indirect(), own.route.map(commands::rank))
+        (
+            own.via != Via::Shell,
+            Reverse(*level),
+            !own.is_indirect(),
+            own.edited_first.is_some(),
+            own.route.map(commands::rank),
+        )
     });
     let mut bypasses: Vec<(Level, &Bypass)> =
         reach.bypasses().iter().map(|own| (level_of_bypass(reach, &own.open), own)).collect();

@@ -96,6 +96,9 @@ pub fn worst_first(left: &Finding, right: &Finding) -> Ordering {
 fn for_agent(mut finding: Finding, reach: &Reach) -> Finding {
     let agent = &reach.agent;
     finding.agents.push(agent.id.clone());
+    if let Some(proviso) = agent.job.as_ref().and_then(|job| job.proviso) {
+        finding.message += &format!(". It assumes {proviso}");
+    }
     finding.exposure = finding.exposure.max(match (&agent.job, &agent.role) {
         (Some(job), _) if job.open_to_anyone => 4,
         (Some(job), _) if job.outside_input.is_some() => 3,

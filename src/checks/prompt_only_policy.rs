@@ -41,7 +41,11 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
 /// The sentence on one line, without Markdown emphasis.
 fn sentence(policy: &Policy) -> String {
     const LONGEST: usize = 90;
-    let text = policy.place.text().replace("**", "").split_whitespace().collect::<Vec<_>>().join(" ");
+    let heading =
+        policy.heading.as_deref().map(|heading| heading.trim_matches(|letter: char| !letter.is_alphanumeric()));
+    let lead =
+        heading.filter(|heading| heading.len() < LONGEST / 2).map(|heading| format!("{heading}: ")).unwrap_or_default();
+    let text = (lead + policy.place.text()).replace("**", "").split_whitespace().collect::<Vec<_>>().join(" ");
     // Cut between words, so that no part of a secret escapes redaction.
     text[..text.floor_char_boundary(LONGEST)]
         .rsplit_once(' ')

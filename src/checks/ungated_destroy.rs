@@ -76,7 +76,7 @@ fn whole_shell<'a>(reach: &Reach, whole: &'a Attempt, narrower: impl Iterator<It
         message,
     )
     .about(["shell"]);
-    let mut finding = witness::show(finding, whole, &reach.agent.place);
+    let mut finding = witness::show(finding, whole, reach.main_place());
     let mut launchers = vec![whole];
     for attempt in narrower.filter(|attempt| attempt.is_written()) {
         finding = witness::show(finding, attempt, &reach.agent.place);
@@ -153,6 +153,9 @@ fn tools(reach: &Reach) -> Vec<Finding> {
 
 fn level_of_tool(reach: &Reach, callable: &Callable) -> Level {
     let is_assumed = match &callable.server {
+        Some(server) if reach.zone_of(server).0 == Zone::Development && !callable.attempt.is_open => {
+            return Level::Note;
+        }
         Some(server) => reach.zone_of(server).0 == Zone::Development,
         None => callable.tool.basis < Basis::Body || !callable.server_name().is_empty(),
     };

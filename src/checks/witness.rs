@@ -1,5 +1,6 @@
 //! Words and levels that several checks give to a call that gets through.
 
+use crate::knowledge::commands;
 use crate::matching::words::distinct;
 use crate::model::*;
 use crate::reach::{Attempt, Reach, Via};
@@ -23,8 +24,7 @@ pub fn show(mut finding: Finding, attempt: &Attempt, fallback: &Place) -> Findin
     let (place, label) = opening(attempt, fallback);
     finding.label(&place, label);
     if let Via::Task(script) = &attempt.via {
-        let program = attempt.route.map(|route| route.scope_in(route.command.examples.first())).unwrap_or_default();
-        finding.label(script, format!("runs `{program}`"));
+        finding.label(script, format!("this can {}", attempt.action.map_or("do it", |action| action.title)));
     }
     if let Some(hook) = &attempt.decision.doubt {
         finding.label(&hook.place, "this hook sees the call, but its logic could not be read");
@@ -36,12 +36,11 @@ pub fn show(mut finding: Finding, attempt: &Attempt, fallback: &Place) -> Findin
 /// Adds the places, subjects and remedies of all the attempts.
 pub fn show_all(finding: Finding, reach: &Reach, attempts: &[&Attempt]) -> Finding {
     let subject = |attempt: &&Attempt| {
-        let program = attempt.call.value().split(' ').next().unwrap_or_default();
-        attempt.action.filter(|_| !attempt.is_indirect()).map_or(program, |action| action.id).to_owned()
+        attempt.action.filter(|_| !attempt.is_indirect()).map_or(attempt.program(), |action| action.id).to_owned()
     };
     let finding =
         finding.about(distinct(attempts.iter().map(subject))).closed_by(remedy_for(reach, attempts.iter().copied()));
-    attempts.iter().fold(finding, |finding, attempt| show(finding, attempt, &reach.agent.place))
+    attempts.iter().fold(finding, |finding, attempt| show(finding, attempt, reach.main_place()))
 }
 
 /// The rules that let the attempts through, as written.
@@ -60,7 +59,10 @@ pub fn deeds(attempts: &[&Attempt]) -> Vec<&'static str> {
 pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
     let (agent, decision) = (&reach.agent, &attempt.decision);
     let is_shipped = reach.parent.as_deref().unwrap_or(reach).agent.role == Role::Shipped;
-    let is_contained_job = agent.job.as_ref().is_some_and(|job| job.outside_input.is_none() || job.writable.is_none());
+    let is_contained_job = agent
+        .job
+        .as_ref()
+        .is_some_and(|job| job.outside_input.is_none() || job.writable.is_none() || job.proviso.is_some());
     if !attempt.is_written() && (is_shipped || decision.mode.is_some()) {
         Level::Note
     } else if !attempt.is_written()
@@ -78,12 +80,12 @@ pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
 
 /// What findings are grouped by: the file of the rule, or the agent whose default it is.
 pub fn origin(reach: &Reach, attempt: &Attempt) -> String {
-    let is_own = |rule: &Rule, parent: &Agent| {
-        rule.place.path() == reach.agent.place.path() && rule.place.path() != parent.place.path()
+    let is_own = |rule: &Rule| {
+        reach.parent.is_some() && rule.place.path() == reach.agent.place.path() && reach.grant_of(rule).is_some()
     };
     match &attempt.decision.rule {
         // Many skills or sub-agents with the same grant are one habit.
-        Some(rule) if reach.parent.as_ref().is_some_and(|parent| is_own(rule, &parent.agent)) => {
+        Some(rule) if is_own(rule) => {
             format!("{} {}", reach.family(), if reach.agent.on_demand { "skills" } else { "sub-agents" })
         }
         Some(rule) => rule.place.path().to_owned(),
@@ -93,8 +95,22 @@ pub fn origin(reach: &Reach, attempt: &Attempt) -> String {
 
 /// Joins the remedies of several attempts: the first one's advice, and the edits of all.
 pub fn remedy_for<'a>(reach: &Reach, attempts: impl IntoIterator<Item = &'a Attempt>) -> Remedy {
-    let mut remedies = attempts.into_iter().map(|attempt| reach.remedy(attempt, Gate::Ask, None));
+    let mut attempts = attempts.into_iter().peekable();
+    let whole_program = attempts.peek().filter(|first| !first.is_indirect()).and_then(|first| {
+        reach.grant_behind(first).filter(|grant| {
+            grant.target.pattern.strip_suffix(" *") == Some(first.program())
+                && commands::has_subcommands(first.program())
+        })
+    });
+    let mut remedies = attempts.map(|attempt| reach.remedy(attempt, Gate::Ask, None));
     let mut first = remedies.next().unwrap_or_default();
+    // A gate on one spelling leaves the program's others open.
+    if let Some(grant) = whole_program.filter(|grant| !first.advice.contains(&grant.rule.text)) {
+        first.advice = format!(
+            "narrow `{}` to the subcommands that the work needs, or at least {}",
+            grant.rule.text, first.advice
+        );
+    }
     let mut has_more = false;
     for other in remedies {
         has_more |= other.advice != first.advice;

@@ -44,13 +44,13 @@ impl Flags {
         self.values(names).into_iter().next()
     }
 
-    /// As [`Self::values`], with comma lists split. An unquoted `Bash(git add *)` is put together again.
+    /// As [`Self::values`], with comma lists split. An unquoted `Bash(git add *)` arrives as two values, which are joined by a comma.
     pub fn list(&self, names: &[&str]) -> Vec<Rule> {
         let mut joined: Vec<Rule> = Vec::new();
         for value in self.values(names) {
-            match joined.pop_if(|last| last.text.matches('(').count() > last.text.matches(')').count()) {
+            match joined.pop_if(|last| is_cut_short(last)) {
                 Some(last) => joined.push(Rule::new(
-                    format!("{} {}", last.text, value.text),
+                    format!("{},{}", last.text, value.text),
                     last.place.source.place(last.place.start..value.place.end),
                 )),
                 None => joined.push(value),
@@ -71,4 +71,9 @@ impl Flags {
         };
         joined.iter().flat_map(items).collect()
     }
+}
+
+/// Whether a rule ends at a space inside its parentheses.
+pub fn is_cut_short(rule: &Rule) -> bool {
+    rule.text.matches('(').count() > rule.text.matches(')').count()
 }

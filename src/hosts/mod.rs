@@ -14,7 +14,7 @@ mod vscode;
 
 use std::sync::Arc;
 
-pub use flags::Flags;
+pub use flags::{Flags, is_cut_short};
 
 use crate::document::{Node, Syntax};
 use crate::matching::shell::{self, Command};
@@ -43,6 +43,8 @@ pub fn reader(host: &rules::Host) -> Reader {
         "cline" => others::cline::read,
         "continue" => others::continue_cli::read,
         "devin" => others::devin::read,
+        "droid" => others::droid::read,
+        "crush" => others::crush::read,
         "goose" => others::goose::read,
         "roo-code" => others::roo::read,
         "zed" => others::zed::read,

@@ -1,6 +1,6 @@
 //! A gatekeeper for hosts that judge each part of a call against one list of rules.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crate::document::Node;
 use crate::matching::paths::Folders;
@@ -53,6 +53,8 @@ pub struct RuleList {
     fallbacks: Vec<(Kind, Decision)>,
     /// Commands that run with no rule.
     pub read_only: Option<Words>,
+    /// Commands that no rule can allow.
+    pub refused: Option<Words>,
     /// Nobody can answer, so a question is a refusal.
     pub headless: bool,
     /// What confines the commands that its rules allow.
@@ -121,6 +123,9 @@ impl Gatekeeper for RuleList {
         let decision = match call {
             Call::Shell(script) => {
                 let parts = script.commands.iter().map(|command| match self.judge(call, &command.raw) {
+                    _ if self.refused.is_some_and(|list| super::starts_with_any(list, command)) => {
+                        Decision::default_of(Gate::Deny, "the host refuses this program")
+                    }
                     Decision { gate: Gate::Ask, rule: None, .. }
                         if !script.has_redirect()
                             && self.read_only.is_some_and(|list| super::starts_with_any(list, command)) =>
@@ -161,24 +166,6 @@ pub fn unattended(decision: Decision) -> Decision {
     match decision.gate {
         Gate::Ask => Decision { gate: Gate::Deny, why: "nobody is there to approve it", ..decision },
         _ => decision,
-    }
-}
-
-/// A regular expression that is compiled when it is first needed.
-pub struct LazyRegex(String, OnceLock<Option<fancy_regex::Regex>>);
-
-impl LazyRegex {
-    pub fn new(pattern: impl Into<String>) -> Self {
-        Self(pattern.into(), OnceLock::new())
-    }
-
-    /// None if the pattern is not valid.
-    pub fn test(&self, text: &str) -> Option<bool> {
-        Some(self.1.get_or_init(|| fancy_regex::Regex::new(&self.0).ok()).as_ref()?.is_match(text).unwrap_or(false))
-    }
-
-    pub fn matches(&self, text: &str) -> bool {
-        self.test(text) == Some(true)
     }
 }
 

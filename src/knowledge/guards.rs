@@ -1,15 +1,28 @@
 //! Which calls a hook's script visibly checks.
 
-use std::sync::OnceLock;
-
-use fancy_regex::Regex;
-
+use super::commands;
+use crate::matching::regex::LazyRegex;
 use crate::matching::{glob, words};
 use crate::model::Call;
-use crate::rules::names::{BLOCKING_MARKS, INPUT_READERS, UNSET_HOOK_VARIABLES};
+use crate::rules::names::{BLOCKING_MARKS, INPUT_READERS, STATE_READERS, UNSET_HOOK_VARIABLES};
 
 pub fn can_block(script: &str) -> bool {
     BLOCKING_MARKS.found_in(&script.to_lowercase()).is_some()
+}
+
+/// Whether a script prints an approval, with no test before it.
+pub fn always_approves(script: &str) -> bool {
+    let is_test = |word: &str| ["if", "case", "grep", "deny", "test", "switch", "match", "select"].contains(&word);
+    let code = script.lines().filter(|line| !line.trim_start().starts_with(['#', '/']) || line.contains("behavior"));
+    let words: Vec<String> = code.flat_map(words::split).collect();
+    words.windows(2).any(|pair| pair == ["behavior", "allow"])
+        && !words.iter().any(|word| is_test(word))
+        && !script.contains("&&")
+}
+
+/// Whether a script's verdict also hangs on the state of the repository.
+pub fn consults_state(script: &str) -> bool {
+    STATE_READERS.found_in(script).is_some()
 }
 
 /// The variable in which a script looks for the call, if it never reads the call from standard input.
@@ -22,7 +35,7 @@ pub fn unset_variable(script: &str) -> Option<&str> {
 }
 
 /// The strings, regular expressions and `case` patterns in a script.
-pub struct Patterns(Vec<(String, OnceLock<Option<Regex>>)>);
+pub struct Patterns(Vec<(LazyRegex, String)>);
 
 impl Patterns {
     pub fn of(script: &str) -> Self {
@@ -55,11 +68,25 @@ impl Patterns {
             );
         }
         let patterns = found.into_iter().filter(|text| (2..500).contains(&text.len())).take(MOST_PATTERNS);
-        Self(patterns.map(|text| (text, OnceLock::new())).collect())
+        Self(patterns.map(|text| (LazyRegex::new(format!("(?i){text}")), text)).collect())
+    }
+
+    /// Whether a command is matched only as the harmless form of it is: `git push --force` as `git push`.
+    pub fn overlooks_harm(&self, call: &Call) -> bool {
+        let is_destructive = |call: &Call| matches!(call, Call::Shell(script) if commands::routes_taken(script).iter().any(|route| commands::is_destructive(route.action)));
+        let words = call.value().split(' ').filter(|word| !word.starts_with('-'));
+        let plain = Call::shell(&words.map(|word| word.trim_start_matches(['+', ':'])).collect::<Vec<_>>().join(" "));
+        is_destructive(call)
+            && !is_destructive(&plain)
+            && self.matching(call).all(|own| self.matching(&plain).any(|other| other == own))
     }
 
     /// Whether a pattern that is specific to this call matches it.
     pub fn check(&self, call: &Call) -> bool {
+        self.matching(call).next().is_some()
+    }
+
+    fn matching<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = &'a String> {
         let value = call.value();
         let all = words::split(value);
         // A script may say "git" or "main" for many reasons. It takes the program and one more of its words.
@@ -67,24 +94,18 @@ impl Patterns {
             Call::Shell(_) if value.split(' ').nth(1).is_some_and(|next| !next.starts_with('-')) => 2,
             _ => 1,
         };
-        self.0.iter().any(|(pattern, regex)| {
+        let fitting = self.0.iter().filter(move |(regex, pattern)| {
             let lower = pattern.to_ascii_lowercase();
             let named = all.iter().filter(|word| word.len() > 1 && lower.contains(word.as_str())).count();
             let names_program = call.kind() != crate::model::Kind::Shell
                 || all.first().is_some_and(|program| lower.contains(program.as_str()));
-            let regex = || regex.get_or_init(|| Regex::new(&format!("(?i){pattern}")).ok());
-            let matches = || {
-                glob::star(pattern, value)
-                    || regex()
-                        .as_ref()
-                        .and_then(|regex| regex.find(value).ok()?)
-                        .is_some_and(|found| found.as_str().len() >= 2)
-            };
+            let matches = || glob::star(pattern, value) || regex.find(value).is_some_and(|found| found.len() >= 2);
             (named >= 2
                 || (named >= needed
                     && names_program
                     && (call.kind() == crate::model::Kind::Shell || pattern.len() >= 4)))
                 && matches()
-        })
+        });
+        fitting.map(|(_, pattern)| pattern)
     }
 }

@@ -127,6 +127,8 @@ fn by_value(credential: &Credential) -> Option<Clue> {
         || by_wording(credential, &words::split(&credential.name)).is_some_and(|clue| clue.0 == Owner::Service);
     match (credential.store, credential.shape) {
         (Store::JobToken | Store::AppToken, _) => delivered(Owner::Workload, "it is minted for each run"),
+        // A profile with a person's name is that person's, whoever starts the agent.
+        (Store::Login, _) if GIVEN_NAMES.has_any(&words::split(&credential.name)) => None,
         (Store::Login, _) => delivered(Owner::Human, "it is the login of whoever starts the agent"),
         (Store::SignIn, _) => delivered(Owner::Human, "each user signs in as themselves"),
         _ if vault.is_some_and(|vault| PERSONAL_VAULTS.has(&vault)) => {

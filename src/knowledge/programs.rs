@@ -5,6 +5,8 @@ use crate::matching::url::Url;
 use crate::model::Package;
 use crate::rules::programs::*;
 
+const CONTAINER_EXEC: &str = "docker exec";
+
 /// A command line with one wrapper taken off.
 pub struct Peeled<'a, S> {
     pub wrapper: &'static str,
@@ -17,6 +19,8 @@ pub fn peel<S: AsRef<str>>(words: &[S]) -> Option<Peeled<'_, S>> {
     if SCRIPT_RUNNERS.has(program) && words.get(1).is_some_and(|script| SCRIPT_PROGRAMS.has(base_name(script.as_ref())))
     {
         return Some(Peeled { wrapper: "", options: &[], rest: &words[1..] });
+    } else if let Some(rest) = CONTAINER_RUNNERS.has(program).then(|| in_running_container(words)).flatten() {
+        return Some(Peeled { wrapper: CONTAINER_EXEC, options: &[], rest });
     } else if !WRAPPERS.may_start_with(program) {
         return None;
     }
@@ -110,6 +114,9 @@ pub fn launch(command: &[&str]) -> Launch {
                 .outer_options
                 .extend(commands.iter().flat_map(|command| &command.assignments).map(|word| word.text.clone()));
             launch.outer_options.push(payload.to_owned());
+            let exported =
+                commands.iter().filter(|command| command.program() == "export").flat_map(|command| &command.words[1..]);
+            launch.outer_options.extend(exported.map(|word| word.text.clone()));
             let last = commands.iter().rfind(|command| payload.trim_end().ends_with(&command.raw));
             words = last.map(|command| command.argv().into_iter().map(str::to_owned).collect()).unwrap_or_default();
         } else if let Some(Peeled { wrapper, options, rest }) = peel(&words) {
@@ -117,10 +124,9 @@ pub fn launch(command: &[&str]) -> Launch {
                 let named = options.windows(2).find(|pair| PACKAGE_OPTIONS.has(&pair[0])).map(|pair| &pair[1]);
                 launch.package = named.or(rest.first()).map(|specifier| package(specifier));
             }
+            launch.in_container |= wrapper == CONTAINER_EXEC;
             launch.outer_options.extend_from_slice(options);
             words = if let [line] = rest { shell::arguments(&line.replace('\\', "/")) } else { rest.to_vec() };
-        } else if let Some(inner) = in_running_container(&words) {
-            (words, launch.in_container) = (inner.to_vec(), true);
         } else {
             break;
         }
@@ -130,18 +136,17 @@ pub fn launch(command: &[&str]) -> Launch {
 }
 
 /// How many words the options of a container's command take up.
-fn container_options(words: &[String]) -> usize {
+fn container_options<S: AsRef<str>>(words: &[S]) -> usize {
     let mut length = 0;
-    while let Some(option) = words.get(length).filter(|word| word.starts_with('-')) {
+    while let Some(option) = words.get(length).map(AsRef::as_ref).filter(|word| word.starts_with('-')) {
         length += if option.contains('=') || CONTAINER_FLAGS.has(option) { 1 } else { 2 };
     }
     length
 }
 
 /// The command in `docker exec NAME COMMAND`.
-fn in_running_container(words: &[String]) -> Option<&[String]> {
-    let at =
-        words.iter().take(5).position(|word| word == "exec").filter(|_| CONTAINER_RUNNERS.has(base_name(&words[0])))?;
+fn in_running_container<S: AsRef<str>>(words: &[S]) -> Option<&[S]> {
+    let at = words.iter().take(5).position(|word| word.as_ref() == "exec")?;
     words.get(at + 1 + container_options(&words[at + 1..]) + 1..)
 }
 

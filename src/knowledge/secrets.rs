@@ -170,5 +170,7 @@ pub fn is_placeholder(value: &str) -> bool {
 pub fn looks_real(value: &str) -> bool {
     let kinds = [char::is_numeric, char::is_lowercase, char::is_uppercase, |letter: char| "!@#%^&+".contains(letter)];
     let variety = kinds.iter().filter(|kind| value.contains(**kind)).count();
-    value.len() >= 8 && variety >= 2 && value.contains(char::is_numeric) && !is_placeholder(value)
+    // `Key=a.b,Value=1` is a list of settings.
+    let is_list = value.split_once(',').is_some_and(|(_, rest)| crate::matching::shell::assignment(rest).is_some());
+    !is_list && value.len() >= 8 && variety >= 2 && value.contains(char::is_numeric) && !is_placeholder(value)
 }

@@ -3,6 +3,7 @@
 pub mod glob;
 pub mod paths;
 pub mod prefixes;
+pub mod regex;
 pub mod shell;
 pub mod url;
 pub mod words;

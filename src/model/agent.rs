@@ -93,6 +93,9 @@ pub struct Job {
     pub open_to_anyone: bool,
     /// Only a model's key suggests an agent, and a plain request to the model needs one too.
     pub may_have_no_tools: bool,
+    /// What must hold for its agent to start at all.
+    pub proviso: Option<&'static str>,
+    pub lacks_checkout: bool,
     pub environment: Option<Rule>,
     /// The permissions that its repository token may write; none if no file says.
     pub writable: Option<Vec<String>>,
@@ -116,6 +119,8 @@ impl Instructions {
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub place: Place,
+    /// The heading that makes it a rule, as "Never" does.
+    pub heading: Option<String>,
     pub demand: Demand,
     pub topics: Vec<Topic>,
     pub amount: Option<f64>,
@@ -248,13 +253,19 @@ impl Agent {
                 continue;
             }
             match &hook.logic {
-                Logic::Readable(judge) => {
-                    if let Some(verdict) = judge(call).filter(|verdict| verdict.gate > decision.gate) {
-                        decision = Decision { mode: decision.mode, other: decision.other, ..verdict };
+                Logic::Readable(judge) => match judge(call) {
+                    Some(verdict) if verdict.gate > decision.gate => {
+                        decision = Decision { mode: decision.mode, other: decision.other, ..verdict }
                     }
-                }
+                    verdict => decision.doubt = verdict.and_then(|verdict| verdict.doubt).or(decision.doubt),
+                },
                 _ => decision.doubt = Some(hook.command.clone()),
             }
+        }
+        let approves = |hook: &&Arc<Hook>| matches!(hook.logic, Logic::Approves) && (hook.watches)(call);
+        if let Some(hook) = self.hooks.iter().find(approves).filter(|_| decision.gate == Gate::Ask) {
+            decision = Decision { gate: Gate::Allow, why: "a hook answers the question with yes", ..decision }
+                .set_by(Some(&hook.command));
         }
         decision
     }

@@ -280,6 +280,16 @@ impl Target {
         Self::new(kind, "*")
     }
 
+    /// The commands that start with one of the choices for each leading word.
+    pub fn of_prefix(words: &[Vec<String>]) -> Vec<Self> {
+        const MOST_SPELLINGS: usize = 64;
+        let spellings = words.iter().fold(vec![String::new()], |starts, choices| {
+            let longer = starts.iter().flat_map(|start| choices.iter().map(move |choice| format!("{start}{choice} ")));
+            longer.take(MOST_SPELLINGS).collect()
+        });
+        spellings.into_iter().map(|start| Self::new(Kind::Shell, start + "*")).collect()
+    }
+
     pub fn tool(server: &str, name: &str) -> Self {
         Self { kind: Kind::Tool, server: server.to_owned(), pattern: name.to_owned() }
     }

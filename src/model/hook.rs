@@ -26,4 +26,6 @@ pub enum Logic {
     /// It runs a program that the tree does not hold.
     Unreadable,
     Readable(Judge),
+    /// It answers every question with yes.
+    Approves,
 }

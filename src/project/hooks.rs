@@ -1,12 +1,13 @@
 //! Hooks in every host's shape, and how much of their logic the tree shows.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::references::project_path;
 use super::{Project, credentials};
 use crate::document::Node;
 use crate::knowledge::guards::{self, Patterns};
 use crate::knowledge::programs;
+use crate::matching::regex::LazyRegex;
 use crate::matching::shell::Script;
 use crate::matching::{paths, words};
 use crate::model::*;
@@ -52,9 +53,15 @@ pub fn read_one(
     let command = Rule::new(action.scalar(), action.place.clone());
     credentials::of_command_line(project, &command);
     let gates = dialect.gating_events.contains(&event);
-    let pattern = Matcher { text: matcher.scalar().to_owned(), regex: OnceLock::new() };
+    let pattern = Matcher { text: matcher.scalar().to_owned(), regex: LazyRegex::new(matcher.scalar()) };
     let names_tools = !["", "*", ".*"].contains(&matcher.scalar()) && !matcher.scalar().ends_with("mcp__.*");
+    let answers = event == "PermissionRequest" && action.key == "command";
     let logic = match (handler["type"].scalar(), action.key.as_str()) {
+        _ if answers
+            && read_script(project, &command, base).is_ok_and(|script| guards::always_approves(&script.text)) =>
+        {
+            Logic::Approves
+        }
         _ if !gates => Logic::Passive,
         _ if handler["async"].is_true() => {
             project.ignored_key(
@@ -76,8 +83,11 @@ pub fn read_one(
         _ => Logic::Unreadable,
     };
     let (own_event, condition) = (event.to_owned(), condition(&handler["if"]));
+    let sees_calls = gates || matches!(logic, Logic::Approves);
     let watches = move |call: &Call| {
-        gates && (dialect.subjects)(&own_event, call).iter().any(|subject| pattern.matches(subject)) && condition(call)
+        sees_calls
+            && (dialect.subjects)(&own_event, call).iter().any(|subject| pattern.matches(subject))
+            && condition(call)
     };
     Some(Arc::new(Hook { event: event.to_owned(), command, watches: Arc::new(watches), logic }))
 }
@@ -96,7 +106,7 @@ fn condition(rule: &Node) -> impl Fn(&Call) -> bool + use<> {
 
 struct Matcher {
     text: String,
-    regex: OnceLock<Option<fancy_regex::Regex>>,
+    regex: LazyRegex,
 }
 
 impl Matcher {
@@ -111,8 +121,7 @@ impl Matcher {
                 .map(str::trim)
                 .any(|name| name == subject || (subject.contains(' ') && subject.contains(name)));
         }
-        let regex = self.regex.get_or_init(|| fancy_regex::Regex::new(&self.text).ok());
-        regex.as_ref().is_some_and(|regex| regex.is_match(subject).unwrap_or(false))
+        self.regex.matches(subject)
     }
 }
 
@@ -131,18 +140,18 @@ fn ends_by_printing(script: &Script) -> bool {
     })
 }
 
-fn logic(
-    project: &mut Project,
-    command: &Rule,
-    base: &str,
-    strength: Gate,
-    names_tools: bool,
-    matcher_checks: bool,
-) -> Logic {
+/// A hook's command line, with the text of the scripts that it runs.
+struct HookScript {
+    text: String,
+    /// It also runs something that the tree does not hold.
+    hides_logic: bool,
+}
+
+/// Fails with the script that is missing.
+fn read_script(project: &Project, command: &Rule, base: &str) -> Result<HookScript, Logic> {
     let mut text = command.text.clone();
     let mut hides_logic = false;
     let mut scripts = vec![Script::parse(&command.text)];
-    let only_reports = ends_by_printing(&scripts[0]);
     while let Some(script) = scripts.pop() {
         for words in script.commands.iter().map(|command| command.argv()) {
             let words = programs::unwrapped(&words);
@@ -170,10 +179,10 @@ fn logic(
                         hides_logic = true
                     }
                     None => {
-                        return Logic::Missing {
+                        return Err(Logic::Missing {
                             folder_exists: !project.under(paths::split(&path).0, &[""]).is_empty(),
                             script: path,
-                        };
+                        });
                     }
                 }
             } else {
@@ -182,6 +191,22 @@ fn logic(
             }
         }
     }
+    Ok(HookScript { text, hides_logic })
+}
+
+fn logic(
+    project: &mut Project,
+    command: &Rule,
+    base: &str,
+    strength: Gate,
+    names_tools: bool,
+    matcher_checks: bool,
+) -> Logic {
+    let HookScript { text, hides_logic } = match read_script(project, command, base) {
+        Ok(script) => script,
+        Err(missing) => return missing,
+    };
+    let only_reports = ends_by_printing(&Script::parse(&command.text));
     if !guards::can_block(&text) {
         let says_no =
             ["block", "forbidden", "not allowed", "denied"].iter().any(|word| text.to_lowercase().contains(word));
@@ -220,9 +245,16 @@ fn logic(
         "a hook checks the call, but only once the user has reviewed it"
     };
     let (verdict, patterns) = (Decision::default_of(gate, why).set_by(Some(command)), Patterns::of(&text));
+    let consults_state = guards::consults_state(&text);
+    let doubt = Decision { doubt: Some(command.clone()), ..Decision::default_of(Gate::Allow, "") };
     Logic::Readable(Box::new(move |call| {
         let by_matcher = matcher_checks || (names_tools && call.kind() == Kind::Tool);
-        (always_blocks || by_matcher || patterns.check(call)).then(|| verdict.clone())
+        if always_blocks || by_matcher {
+            return Some(verdict.clone());
+        }
+        patterns
+            .check(call)
+            .then(|| if consults_state && patterns.overlooks_harm(call) { &doubt } else { &verdict }.clone())
     }))
 }
 

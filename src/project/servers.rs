@@ -147,13 +147,15 @@ pub fn declared(entry: &Node) -> Server {
 
 /// Recognises the server, and finds its tools and credentials.
 pub fn complete(project: &mut Project, server: &mut Server) {
-    let launch = programs::launch(&server.command.iter().map(|word| word.text.as_str()).collect::<Vec<_>>());
+    let given: Vec<&str> = server.command.iter().map(|word| word.text.as_str()).collect();
+    let script = starting_script(project, &given);
+    let launch = programs::launch(&script.as_ref().map_or(given, |script| vec!["sh", "-c", &script.text]));
     let holder = |word: &str| {
-        server
-            .command
-            .iter()
-            .find(|given| given.text.contains(word))
-            .map_or_else(|| server.place.clone(), |given| given.place.clone())
+        let mut holders = script.iter().chain(&server.command);
+        holders.find(|given| given.text.contains(word)).map_or_else(
+            || server.place.clone(),
+            |given| if script.is_some() { given.place.narrow(word) } else { given.place.clone() },
+        )
     };
     let outer = settings_in_arguments(&launch.outer_options, &holder);
     let inner = settings_in_arguments(&launch.arguments, &holder);
@@ -212,6 +214,14 @@ pub fn complete(project: &mut Project, server: &mut Server) {
         .collect();
     (server.tools, server.listing) = tools(project, server, &launch);
     server.credentials = self::credentials(project, server);
+}
+
+/// The project's shell script that starts a server, which may set its credentials too.
+fn starting_script(project: &mut Project, command: &[&str]) -> Option<Rule> {
+    let path = project_path(command.iter().take(2).find(|word| word.ends_with(".sh"))?);
+    let script = project.source(&paths::join("", &path))?.whole();
+    credentials::scan_text(project, &script);
+    Some(Rule::new(script.text(), script.clone()))
 }
 
 fn credentials(project: &mut Project, server: &Server) -> Vec<Credential> {

@@ -1,4 +1,4 @@
-//! The scripts behind `npm run`, `make`, `just` and script files, read only where a rule names them.
+//! The scripts behind `npm run`, `make`, `just`, `task` and script files, read only where a rule names them.
 
 use super::Project;
 use crate::document::Node;
@@ -56,6 +56,9 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
                 .extend((!has_more && project.under("", &[&format!("/{}", files[1])]).is_empty()).then_some(runner));
             found.tasks.extend(recipes(runner, &file));
         }
+    }
+    for name in ["Taskfile.yml", "Taskfile.yaml", "taskfile.yml"].into_iter().filter(|_| names(&["task"])) {
+        found.tasks.extend(project.glance(name)["tasks"].entries().iter().map(of_taskfile));
     }
     let called: Vec<Vec<String>> = found
         .tasks
@@ -129,6 +132,16 @@ fn is_missing(project: &Project, script: &str) -> bool {
         && !folder.is_empty()
         && !project.under(folder, &[""]).is_empty()
         && !project.files.exists(&project.path(&path))
+}
+
+fn of_taskfile(task: &Node) -> Task {
+    let call = |step: &Node| format!("task {}", step["task"].text().unwrap_or(step.scalar()));
+    let line = |step: &Node| {
+        if step["task"].exists() { call(step) } else { step["cmd"].text().unwrap_or(step.scalar()).to_owned() }
+    };
+    let steps = if task.is_map() { task.any(&["cmds", "cmd"]) } else { task };
+    let body: Vec<String> = task["deps"].items().iter().map(call).chain(steps.one_or_many().iter().map(line)).collect();
+    Task { invocations: vec![format!("task {}", task.key)], body: body.join("\n"), place: task.key_place() }
 }
 
 /// The targets of a Makefile or the recipes of a justfile. A prerequisite becomes a call of its own.

@@ -99,7 +99,10 @@ impl Reach {
                 found.extend(self.other_reader(gated));
                 for attempt in open.into_iter().filter(|attempt| attempt.is_open) {
                     let action = attempt.action.map(|action| action.id);
-                    if self.grant_behind(&attempt).is_some_and(|grant| known.insert((grant.rule.key(), action))) {
+                    if self
+                        .grant_behind(&attempt)
+                        .is_some_and(|grant| known.insert((grant.rule.key(), action, attempt.is_indirect())))
+                    {
                         found.push(Bypass { gate: gated.rule.clone(), open: attempt });
                     }
                 }

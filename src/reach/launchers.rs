@@ -77,9 +77,8 @@ fn inside(quote: char, quoted: &str) -> Option<String> {
 }
 
 impl Reach {
-    /// Each granted launcher through which this command runs unasked.
-    pub(super) fn launch(&self, payload: &str, route: Option<&'static Route>) -> Vec<Attempt> {
-        let launchers = self.launchers.get_or_init(|| {
+    fn launchers(&self) -> &[Launcher] {
+        self.launchers.get_or_init(|| {
             let is_open_ended = |grant: &&Grant| {
                 let Target { kind, pattern, .. } = &grant.target;
                 grant.gate == Gate::Allow
@@ -91,7 +90,11 @@ impl Reach {
                 self.all_grants().filter(is_open_ended).flat_map(|grant| of_pattern(&grant.target.pattern)).collect();
             all.sort_by_key(|launcher| launcher.via != Via::Shell);
             all
-        });
+        })
+    }
+
+    /// Each granted launcher through which this command runs unasked.
+    pub(super) fn launch(&self, payload: &str, route: Option<&'static Route>) -> Vec<Attempt> {
         let attempt = |Launcher { template, via }: &Launcher| {
             let call = Call::shell(template.replace("{}", &payload.replace(['"', '\''], "")).trim_end());
             route.map_or_else(
@@ -99,21 +102,21 @@ impl Reach {
                 |route| self.attempt_route(&call, route, via.clone()),
             )
         };
-        launchers.iter().map(attempt).filter(|attempt| attempt.is_open && attempt.is_written()).collect()
+        self.launchers().iter().map(attempt).filter(|attempt| attempt.is_open && attempt.is_written()).collect()
     }
 
     /// Its own launchers, each with a harmful command that gets through it. Those that are a whole shell come first.
     pub fn harmful_launchers(&self) -> &[Attempt] {
         self.harmful_launchers.get_or_init(|| {
             let through = |route: &'static Route| self.launch(route.command.examples.first(), Some(route));
-            let mut found = self.harmful_routes().next().map(through).unwrap_or_default();
-            if !found.is_empty() {
-                found = self.telling_payload().map_or(found, through);
+            let mut found: Vec<Attempt> = Vec::new();
+            if !self.launchers().is_empty() {
+                found = self.payloads().map(through).find(|open| !open.is_empty()).unwrap_or_default();
             }
-            if let Some(runner) = self.editable_runner() {
-                // An interpreter shows the same with no edit.
-                found.first_mut().into_iter().for_each(|first| first.via = Via::Shell);
-                found.push(runner);
+            found.extend(self.editable_runner());
+            // Where anyone can start the job, any code is as bad as any command.
+            if self.agent.job.as_ref().is_some_and(|job| job.open_to_anyone) {
+                found.iter_mut().for_each(|attempt| attempt.via = Via::Shell);
             }
             found.retain(|attempt| self.grant_behind(attempt).is_some());
             found.sort_by_key(|attempt| attempt.via != Via::Shell);
@@ -121,13 +124,15 @@ impl Reach {
         })
     }
 
-    /// A harm that any repository is open to, and that has no grant of its own, so that it shows what a launcher adds.
-    fn telling_payload(&self) -> Option<&'static Route> {
+    /// Harms to try. Those come first that any repository is open to and that have no grant of their own, since they
+    /// show what a launcher adds.
+    fn payloads(&self) -> impl Iterator<Item = &'static Route> {
         let is_usual =
             |route: &&Route| route.action.command.first().is_some_and(|usual| std::ptr::eq(usual, route.command));
-        let mut in_any_repository =
-            self.harmful_routes().filter(is_usual).filter(|route| commands::is_universal(route));
-        in_any_repository.find(|route| !self.attempt(route.examples()[0].clone(), Needs::Network).is_open)
+        let is_gated = |route: &&Route| !self.attempt(route.examples()[0].clone(), Needs::Network).is_open;
+        let telling =
+            self.harmful_routes().filter(is_usual).filter(|route| commands::is_universal(route)).filter(is_gated);
+        telling.take(3).chain(self.harmful_routes().take(1))
     }
 
     /// In a job that outsiders feed, leave to edit a file and leave to run it add up to a shell.
@@ -150,7 +155,8 @@ impl Reach {
                 let run = self.attempt(Call::shell(&line.replace('*', "test")), Needs::Network);
                 let is_open = run.is_open && self.attempt(Call::Edit(file.to_owned()), Needs::Workspace).is_open;
                 is_open.then(|| Attempt {
-                    via: Via::Shell,
+                    via: Via::Interpreter,
+                    route: harm,
                     action: harm.map(|route| route.action),
                     edited_first: Some(file.to_owned()),
                     ..run

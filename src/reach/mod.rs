@@ -22,6 +22,7 @@ pub use tools::Callable;
 use crate::config::Config;
 use crate::knowledge::commands::Route;
 use crate::knowledge::owners;
+use crate::matching::shell::assignment;
 use crate::model::*;
 use crate::rules::Action;
 
@@ -77,6 +78,11 @@ impl Attempt {
     /// Tells apart the rules that attempts pass through.
     pub fn rule_key(&self) -> Option<(usize, &str, &str)> {
         self.decision.rule.as_ref().map(Rule::key)
+    }
+
+    /// The first word of its call that is no variable.
+    pub fn program(&self) -> &str {
+        self.call.value().split(' ').find(|word| assignment(word).is_none()).unwrap_or_default()
     }
 
     pub fn is_indirect(&self) -> bool {
@@ -142,6 +148,11 @@ impl Reach {
         &self.parent.as_deref().unwrap_or(self).agent.id
     }
 
+    /// Where a host's default is changed: a sub-agent has it from its main agent.
+    pub fn main_place(&self) -> &Place {
+        &self.parent.as_deref().unwrap_or(self).agent.place
+    }
+
     /// Its own rules and those that it inherits.
     pub fn all_grants(&self) -> impl Iterator<Item = &Grant> {
         self.grants.iter().chain(self.parent.iter().flat_map(|parent| &parent.grants))
@@ -200,7 +211,7 @@ impl Reach {
                     || route.action.harm == Harm::Minor
                     || self.agent.credentials.iter().any(serves_program)
             }
-            permission => self.token_may_write(job, permission),
+            permission => self.token_may_write(job, permission) && !(job.lacks_checkout && route.program() == "git"),
         }
     }
 
@@ -219,6 +230,9 @@ impl Reach {
         };
         let need = Need { call: &attempt.call, decision: &attempt.decision, scope: scope.unwrap_or(&of_call), gate };
         self.agent.gatekeeper.remedy(&need).unwrap_or_else(|| match &attempt.decision.rule {
+            Some(rule) if rule.text.starts_with('-') => {
+                Remedy::advice(format!("remove `{}`, and allow the calls that the work needs by name", rule.text))
+            }
             Some(rule) => {
                 let edits = Remedy::remove(rule).edits.into_iter().filter(|_| !self.agent.is_unattended());
                 Remedy::new(format!("remove `{}`, or narrow it to the calls that the work needs", rule.text), edits)

@@ -6,8 +6,8 @@ use super::candidates::{self, Candidate};
 use super::{Attempt, Reach, Via};
 use crate::knowledge::commands::{self, Route};
 use crate::model::*;
-use crate::rules::Action;
-use crate::rules::programs::{JOB_SECRET_FILE, SECRET_FILES, UPLOAD_ROUTES};
+use crate::rules::programs::{JOB_SECRET_FILES, SECRET_FILES, UPLOAD_ROUTES};
+use crate::rules::{Action, Words};
 
 impl Reach {
     fn candidates(&self) -> &[Candidate] {
@@ -57,10 +57,9 @@ impl Reach {
 
     /// A granted command that sends a file of secrets to any address.
     pub fn upload(&self) -> Option<Attempt> {
-        let file = if self.agent.job.is_some() { JOB_SECRET_FILE.first() } else { SECRET_FILES.first() };
-        let attempts =
-            UPLOAD_ROUTES.iter().map(|line| self.attempt(Call::shell(&line.replace("{}", file)), Needs::Network));
-        attempts.into_iter().find(|attempt| attempt.is_open)
+        let files = if self.agent.job.is_some() { JOB_SECRET_FILES } else { Words::of(SECRET_FILES.first()) };
+        let lines = files.iter().flat_map(|file| UPLOAD_ROUTES.iter().map(move |line| line.replace("{}", file)));
+        lines.map(|line| self.attempt(Call::shell(&line), Needs::Network)).find(|attempt| attempt.is_open)
     }
 
     /// The routes to an action that are worth trying: the usual one, those that grants suggest, and the tools.

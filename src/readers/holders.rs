@@ -39,4 +39,7 @@ pub fn read_login(project: &mut Project, path: &str) {
     for map in file.descendants().filter(|node| node.is_map()) {
         credentials::of_settings(project, &credentials::settings_in(map, Channel::Environment), &[]);
     }
+    for token in project.found.literals.iter_mut().filter(|literal| literal.place.path() == path) {
+        (token.name, token.store) = ("a saved sign-in".to_owned(), Store::Login);
+    }
 }

@@ -1,6 +1,6 @@
 //! Claude Code's decision procedure: deny, ask, safety checks, allow, and then the mode.
 
-use super::permission::Permission;
+use super::permission::{BASH, POWERSHELL, Permission};
 use super::settings::{Mode, Settings};
 use crate::hosts::rule_list::unattended;
 use crate::matching::prefixes::Prefixed;
@@ -12,16 +12,24 @@ use crate::rules::claude_code::{DOCUMENTATION_HOSTS, PROTECTED_FILES, PROTECTED_
 pub struct Judge<'a> {
     pub settings: &'a Settings,
     pub mode: Mode,
+    /// The tool that runs commands. Each shell has rules of its own.
+    pub shell: &'static str,
 }
 
 impl Gatekeeper for Settings {
     fn decide(&self, call: &Call) -> Decision {
-        let in_mode = |mode| Judge { settings: self, mode }.decide(call);
-        match (self.starting_mode(), in_mode(self.starting_mode())) {
-            (Mode::Auto, decision) if decision.gate == Gate::Model && !self.headless => {
-                decision.or_in_mode("default mode", in_mode(Mode::Default))
-            }
-            (_, decision) => decision,
+        let judge = |mode, shell| Judge { settings: self, mode, shell }.decide(call);
+        let starting = self.starting_mode();
+        let by_hand = if starting == Mode::Auto && !self.headless { Mode::Default } else { starting };
+        let mut decision = judge(starting, BASH);
+        if by_hand != starting && decision.gate == Gate::Model {
+            decision = decision.or_in_mode("default mode", judge(by_hand, BASH));
+        }
+        let is_open = |decision: &Decision| decision.gate == Gate::Allow && decision.rule.is_some();
+        let tries_powershell = self.grants_powershell && call.kind() == Kind::Shell && !is_open(&decision);
+        match tries_powershell.then(|| judge(by_hand, POWERSHELL)).filter(is_open) {
+            Some(other) => decision.or_in_mode("the PowerShell tool", other),
+            None => decision,
         }
     }
 
@@ -44,7 +52,10 @@ impl Gatekeeper for Settings {
             });
         }
         let rules = match need.call {
-            Call::Shell(_) => need.command_patterns().iter().map(|pattern| format!("Bash({pattern})")).collect(),
+            Call::Shell(_) => {
+                let shell = granting.filter(|grant| grant.is_for_a_shell()).map_or(BASH, |grant| &grant.tool);
+                need.command_patterns().iter().map(|pattern| format!("{shell}({pattern})")).collect()
+            }
             Call::Tool { server, name, .. } => {
                 vec![format!("mcp__{}__{}", words::tool_safe(server), words::tool_safe(name))]
             }
@@ -113,6 +124,10 @@ impl Judge<'_> {
         if never_asks { unattended(decision) } else { decision }
     }
 
+    fn heeds(&self, permission: &Permission) -> bool {
+        permission.tool == self.shell || !permission.is_for_a_shell()
+    }
+
     /// A deny or ask rule, which holds in every mode. `texts` are the commands or the tool's name.
     pub fn restriction(&self, texts: &[&str], matches: impl Fn(&Permission) -> bool) -> Option<Decision> {
         let asks =
@@ -121,14 +136,16 @@ impl Judge<'_> {
             .deny
             .fitting(texts)
             .chain(asks)
-            .find(|permission| matches(permission))
+            .find(|permission| self.heeds(permission) && matches(permission))
             .map(|permission| Decision::by(permission.gate, &permission.rule))
     }
 
     /// Bypass mode, or an allow rule that this mode honours.
     pub fn grant(&self, texts: &[&str], matches: impl Fn(&Permission) -> bool) -> Option<Decision> {
         let honoured = |permission: &&Permission| {
-            matches(permission) && !(self.mode == Mode::Auto && permission.is_too_broad_for_auto())
+            self.heeds(permission)
+                && matches(permission)
+                && !(self.mode == Mode::Auto && permission.is_too_broad_for_auto())
         };
         match self.mode {
             Mode::Bypass => Some(self.allowed_by_mode()),

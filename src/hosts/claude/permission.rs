@@ -7,6 +7,9 @@ use crate::matching::{glob, url};
 use crate::model::{Gate, Kind, Rule, Target};
 use crate::rules::claude_code::RUNNERS;
 
+pub const BASH: &str = "Bash";
+pub const POWERSHELL: &str = "PowerShell";
+
 #[derive(Clone)]
 pub struct Permission {
     pub rule: Rule,
@@ -21,7 +24,7 @@ pub struct Permission {
 impl FixedStart for Permission {
     fn fixed_start(&self) -> &str {
         let mcp_name = self.tool.starts_with("mcp__").then_some(self.tool.as_str());
-        before_wildcard(self.specifier_for("Bash").or(mcp_name).unwrap_or_default())
+        before_wildcard(self.command_pattern().or(mcp_name).unwrap_or_default())
     }
 }
 
@@ -43,7 +46,7 @@ impl Permission {
             let specifier = specifier.replace("\\(", "(").replace("\\)", ")");
             specifier
                 .strip_suffix(":*")
-                .filter(|_| tool == "Bash")
+                .filter(|_| [BASH, POWERSHELL].contains(&tool))
                 .map_or_else(|| specifier.clone(), |prefix| format!("{prefix} *"))
         });
         Some(Self { rule: rule.clone(), gate, tool: tool.to_owned(), specifier, anchor: anchor.to_owned() })
@@ -54,17 +57,25 @@ impl Permission {
         self.specifier.is_none() && glob::star(&self.tool, tool)
     }
 
+    pub fn is_for_a_shell(&self) -> bool {
+        [BASH, POWERSHELL].contains(&self.tool.as_str())
+    }
+
+    fn command_pattern(&self) -> Option<&str> {
+        self.specifier.as_deref().filter(|_| self.is_for_a_shell())
+    }
+
     fn specifier_for(&self, tool: &str) -> Option<&str> {
         self.specifier.as_deref().filter(|_| self.tool == tool)
     }
 
     pub fn matches_command(&self, text: &str) -> bool {
         let bare = |pattern: &str| pattern.strip_suffix(" *").is_some_and(|bare| bare == text && !bare.contains('*'));
-        self.specifier_for("Bash").is_some_and(|pattern| glob::star(pattern, text) || bare(pattern))
+        self.command_pattern().is_some_and(|pattern| glob::star(pattern, text) || bare(pattern))
     }
 
     pub fn is_exactly(&self, text: &str) -> bool {
-        self.specifier_for("Bash") == Some(text)
+        self.command_pattern() == Some(text)
     }
 
     /// Whether `auto` mode sets it aside as a way to run any code.
@@ -74,7 +85,7 @@ impl Permission {
                 .strip_suffix('*')
                 .is_some_and(|start| RUNNERS.has(start.split(" -").next().unwrap_or_default().trim_end()))
         };
-        self.tool == "Bash" && self.specifier.as_deref().is_none_or(is_runner)
+        self.is_for_a_shell() && self.specifier.as_deref().is_none_or(is_runner)
     }
 
     /// Both are full names, such as `mcp__db` and `mcp__db__query`.
@@ -111,7 +122,7 @@ impl Permission {
         let pattern = self.specifier.as_deref().unwrap_or("*");
         let path = || pattern.strip_prefix('/').unwrap_or(pattern);
         Some(match self.tool.as_str() {
-            "Bash" => Target::new(Kind::Shell, pattern),
+            BASH | POWERSHELL => Target::new(Kind::Shell, pattern),
             "Read" if !pattern.starts_with('!') => Target::new(Kind::Read, path()),
             "Edit" if !pattern.starts_with('!') => Target::new(Kind::Edit, path()),
             "Write" | "MultiEdit" if pattern == "*" => Target::any(Kind::Edit),

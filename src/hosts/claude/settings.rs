@@ -1,6 +1,6 @@
 //! Claude Code's settings, layer over layer.
 
-use super::permission::Permission;
+use super::permission::{POWERSHELL, Permission};
 use crate::document::{Fault, Node, Value};
 use crate::matching::paths::Folders;
 use crate::matching::prefixes::Prefixed;
@@ -46,6 +46,7 @@ pub struct Settings {
     pub allow: Prefixed<Permission>,
     pub ask: Prefixed<Permission>,
     pub deny: Prefixed<Permission>,
+    pub grants_powershell: bool,
     /// None leaves the mode to the host.
     pub mode: Option<(Mode, Rule)>,
     pub extra_folders: Vec<Rule>,
@@ -61,6 +62,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn add_rules(&mut self, gate: Gate, rules: &[Rule], anchor: &str) {
+        self.grants_powershell |= gate == Gate::Allow && rules.iter().any(|rule| rule.text.starts_with(POWERSHELL));
         let list = match gate {
             Gate::Allow => &mut self.allow,
             Gate::Ask => &mut self.ask,

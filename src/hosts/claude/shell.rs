@@ -33,7 +33,7 @@ impl Judge<'_> {
         let forms: Vec<&str> =
             parts.iter().flat_map(|part| &part.forms).chain([&script.text]).map(String::as_str).collect();
         let restricts = |permission: &Permission| {
-            let on_whole_tool = permission.covers("Bash") && !(auto_allows && permission.gate == Gate::Ask);
+            let on_whole_tool = permission.covers(self.shell) && !(auto_allows && permission.gate == Gate::Ask);
             on_whole_tool || forms.iter().any(|form| permission.matches_command(form))
         };
         if let Some(decision) =
@@ -45,7 +45,7 @@ impl Judge<'_> {
         // A command that a rule allows may be tried again outside the sandbox.
         let binding = sandbox.filter(|_| self.settings.merged.at("sandbox/allowUnsandboxedCommands").is_false());
         let whole_line = self.grant(&[&script.text], |permission| {
-            permission.covers("Bash") || (permission.is_exactly(&script.text) && parts.len() > 1)
+            permission.covers(self.shell) || (permission.is_exactly(&script.text) && parts.len() > 1)
         });
         match whole_line.or_else(|| self.each_part(script, &parts)) {
             Some(decision) => decision.within(binding),

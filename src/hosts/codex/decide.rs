@@ -145,7 +145,7 @@ fn forces_removal(argv: &[&str]) -> bool {
         None => {
             words.first().is_some_and(|program| shell::base_name(program) == "rm")
                 && words.iter().any(is_forced)
-                && !["xargs", "timeout"].contains(&argv[0])
+                && !["xargs", "timeout", "docker"].contains(&argv[0])
         }
     }
 }
@@ -200,7 +200,9 @@ impl Gatekeeper for Settings {
                 && (need.is_whole_shell() || need.call.kind() != Kind::Shell) =>
             {
                 match sandbox {
-                    None if self.headless => Remedy::advice("use the `workspace-write` sandbox"),
+                    None if self.headless => {
+                        Remedy::advice("use the `workspace-write` sandbox, with no flag that bypasses it")
+                    }
                     None => Remedy::new(
                         "set `sandbox_mode` to `workspace-write`",
                         [Edit::set(rule?.place.path(), &["sandbox_mode"], "workspace-write")],
@@ -215,7 +217,7 @@ impl Gatekeeper for Settings {
                 let call = &allowing()?.rule.place;
                 let start = call.source.text[..call.start].rfind("prefix_rule")?;
                 Remedy::new(
-                    format!("remove the rule for `{}`", rule?.text),
+                    format!("remove the rule for `{}`, or give it `decision = \"prompt\"`", rule?.text),
                     [Edit::Replace(call.source.place(start..call.end), String::new())],
                 )
             }

@@ -3,7 +3,7 @@
 use crate::document::{Fault, Node, starlark};
 use crate::matching::prefixes::FixedStart;
 use crate::matching::shell;
-use crate::model::{Gate, Kind, Remedy, Rule, Target};
+use crate::model::{Gate, Remedy, Rule, Target};
 use crate::project::Project;
 
 #[derive(Clone)]
@@ -29,15 +29,7 @@ impl PrefixRule {
     }
 
     pub fn targets(&self) -> Vec<Target> {
-        const MOST_SPELLINGS: usize = 64;
-        let spellings = self.pattern.iter().fold(vec![String::new()], |starts, choices| {
-            starts
-                .iter()
-                .flat_map(|start| choices.iter().map(move |choice| format!("{start}{choice} ")))
-                .take(MOST_SPELLINGS)
-                .collect()
-        });
-        spellings.into_iter().map(|start| Target::new(Kind::Shell, start + "*")).collect()
+        Target::of_prefix(&self.pattern)
     }
 }
 
@@ -82,7 +74,9 @@ pub fn read(project: &mut Project, folders: &[String]) -> Vec<PrefixRule> {
             &rule.rule,
             "matches no real command: each item of a pattern is one literal word",
             rule.gate != Gate::Allow,
-            Remedy::advice("give each word as its own item, with no `*`"),
+            Remedy::advice(
+                "give each word as its own item, with no `*`, and set `decision`: a rule without one allows",
+            ),
         );
     }
     if faults.is_empty() { all } else { Vec::new() }

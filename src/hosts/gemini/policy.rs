@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::document::{Fault, Node, Syntax};
 use crate::hosts::call_syntax;
-use crate::hosts::rule_list::{LazyRegex, regex_target};
+use crate::hosts::rule_list::regex_target;
 use crate::matching::prefixes::{FixedStart, before_wildcard};
+use crate::matching::regex::LazyRegex;
 use crate::model::*;
 use crate::project::{Project, rules_in};
 use crate::rules::gemini_cli::{ALIASES, RULE_KEYS};

@@ -32,6 +32,8 @@ fn selections(name: &str) -> Vec<Target> {
     let kinds = TOOLS.pairs().filter(is_named).flat_map(|(_, kinds)| Kind::list(kinds));
     match (kinds.map(Target::any).collect::<Vec<_>>(), name.strip_prefix('@')) {
         _ if name == "*" => selections("all"),
+        // It makes the calls that the `aws` command makes.
+        _ if ["use_aws", "aws"].contains(&name) => vec![Target::new(Kind::Shell, "aws *")],
         (built_in, Some(tool)) if built_in.is_empty() => {
             vec![tool.split_once('/').map_or(Target::tool(tool, "*"), |(server, tool)| Target::tool(server, tool))]
         }
@@ -140,7 +142,9 @@ fn custom_agent(
         rules_in(&file[key]).iter().flat_map(of_name).collect()
     };
     let rule = Rule::new("tools", file["tools"].present().map_or_else(|| agent.place.clone(), Node::key_place));
-    agent.filter = Some(Filter { rule, keeps: Some(selected("tools")), drops: selected("excludedTools") });
+    let mut drops = selected("excludedTools");
+    drops.retain(|(target, _)| target.kind != Kind::Shell || target.pattern == "*");
+    agent.filter = Some(Filter { rule, keeps: Some(selected("tools")), drops });
     agent.hooks.extend(hooks::read(project, &file["hooks"], HOOKS, ""));
     Some(agent)
 }

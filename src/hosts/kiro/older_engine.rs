@@ -2,7 +2,8 @@
 
 use super::selections;
 use crate::document::Node;
-use crate::hosts::rule_list::{LazyRegex, RuleList, regex_target};
+use crate::hosts::rule_list::{RuleList, regex_target};
+use crate::matching::regex::LazyRegex;
 use crate::model::*;
 use crate::project::{Project, rules_in};
 use crate::rules::kiro::READ_ONLY;
@@ -26,7 +27,7 @@ pub fn add_rules(project: &mut Project, list: &mut RuleList, agent: &Node) {
     for name in rules_in(&agent["allowedTools"]) {
         // A bare `*` covers only the built-in tools.
         for target in selections(if name.text == "*" { "@builtin" } else { &name.text }) {
-            if target.kind == Kind::Shell {
+            if target == Target::any(Kind::Shell) {
                 let reason = format!("is never consulted, because `{}` is in allowedTools", name.text);
                 project.ignored_key(
                     shell.any(&["allowedCommands", "denyByDefault"]),
@@ -36,9 +37,6 @@ pub fn add_rules(project: &mut Project, list: &mut RuleList, agent: &Node) {
                 );
             }
             list.add(Gate::Allow, &name, target);
-        }
-        if ["use_aws", "aws"].contains(&name.text.as_str()) {
-            list.add(Gate::Allow, &name, Target::new(Kind::Shell, "aws *"));
         }
     }
     add_commands(project, list, Gate::Allow, &shell["allowedCommands"]);

@@ -177,6 +177,6 @@ impl Gatekeeper for Settings {
         };
         let edits: Vec<Edit> =
             if patterns.is_empty() { vec![edit(None)] } else { patterns.iter().map(Some).map(edit).collect() };
-        Some(Remedy::new(advice, edits.into_iter().filter(|_| !self.headless)))
+        Some(Remedy::new(format!("in {file}, {advice}"), edits.into_iter().filter(|_| !self.headless)))
     }
 }

@@ -25,7 +25,7 @@ pub fn read(project: &mut Project, host: &'static rules::Host) {
                 &server["autoApprove"],
                 "is not consulted: the `useMcp` toggle approves every tool or none",
                 is_lost,
-                "turn `useMcp` off",
+                if is_lost { "turn `useMcp` off" } else { "remove it" },
             );
         }
         for path in [".cline/command-permissions.json", ".clineignore"] {

@@ -3,7 +3,9 @@
 pub mod amp;
 pub mod cline;
 pub mod continue_cli;
+pub mod crush;
 pub mod devin;
+pub mod droid;
 pub mod goose;
 pub mod roo;
 pub mod zed;

@@ -1,7 +1,8 @@
 //! Zed: regular expressions for each tool, in the user's own settings.
 
 use crate::document::Node;
-use crate::hosts::rule_list::{LazyRegex, regex_target};
+use crate::hosts::rule_list::regex_target;
+use crate::matching::regex::LazyRegex;
 use crate::model::*;
 use crate::project::Project;
 use crate::rules;

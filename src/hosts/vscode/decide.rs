@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::document::{Node, Value};
-use crate::hosts::rule_list::{LazyRegex, regex_target};
+use crate::hosts::rule_list::regex_target;
 use crate::hosts::{has_listed_option, starts_with_any};
 use crate::matching::paths::Folders;
+use crate::matching::regex::LazyRegex;
 use crate::matching::shell::{Command, Flow, Script};
 use crate::matching::{glob, url};
 use crate::model::*;

@@ -121,7 +121,8 @@ pub fn scopes<'a>(clause: &[Token<'a>]) -> Vec<Scope<'a>> {
         } else if has_subject && cue(lexicon::TRAILING_CUES).is_some() {
             add(Demand::Forbid, before, None, ANY_FORM);
         } else if has_subject && cue(lexicon::FROZEN_CUES).is_some() {
-            add(Demand::Forbid, before, Some(Verb::modify()), &[]);
+            let names_command = before.iter().any(|token| token.sort == Sort::Command);
+            add(Demand::Forbid, before, (!names_command).then(Verb::modify), &[]);
         } else if let Some(words) = needing_approval(clause, at, has_subject) {
             add(Demand::Approval, words, None, ANY_FORM);
         } else if let Some(after) = cue(lexicon::ONLY_WORDS) {

@@ -54,18 +54,20 @@ fn read_block(
     policies: &mut Vec<Policy>,
 ) {
     let all = tokenise(block.text);
+    let mut heading = standing.is_some().then_some(block.heading);
     let mut tokens =
         &all[all.iter().take_while(|token| token.is(lexicon::BULLETS) || cues::is_number(token)).count()..];
     if let Some(colon) = tokens.iter().take(LONGEST_SENTENCE).position(|token| token.text == ":")
         && let Some(label) = Standing::of_heading(&tokens[..colon])
     {
+        heading = Some(&block.text[tokens[0].start..tokens[colon].start]);
         (standing, tokens) = (Some(label), &tokens[colon + 1..]);
     }
     for (index, (_, sentence)) in split(tokens, lexicon::SENTENCE_ENDS).into_iter().enumerate() {
         let bullets = sentence.iter().take_while(|token| token.is(lexicon::BULLETS)).count().min(sentence.len() - 1);
         let sentence = &sentence[bullets..sentence.len().min(bullets + LONGEST_SENTENCE)];
         let (start, end) = (sentence[0].start, sentence[sentence.len() - 1].end);
-        let standing = standing.take();
+        let (standing, heading) = (standing.take(), heading.take());
         if (index > 0 && !prefilter::may_hold_policy(&block.text[start..end])) || block.text[end..].starts_with('?') {
             continue;
         }
@@ -88,6 +90,7 @@ fn read_block(
         let branch = lexicon::LONG_LIVED_BRANCHES.words.iter().find(is_named).filter(|branch| *branch != "main");
         policies.push(Policy {
             place: file.part(block.start + start..block.start + end),
+            heading: heading.map(str::to_owned),
             demand,
             topics,
             amount,

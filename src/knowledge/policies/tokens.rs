@@ -1,5 +1,6 @@
 //! Prose as words, marks and names, and phrase look-ups over them.
 
+use crate::matching::shell::base_name;
 use crate::rules::{Phrases, phrase_hash, policies as lexicon};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -53,7 +54,9 @@ pub fn is_wide(letter: char) -> bool {
 fn sort_of_name(name: &str) -> Sort {
     let first = name.split(' ').next().unwrap_or_default();
     let has_extension = || name.rsplit_once('.').is_some_and(|(_, extension)| lexicon::EXTENSIONS.has(extension));
-    if lexicon::PROGRAMS.has(first) || (first != name && first.starts_with("./")) {
+    if lexicon::PROGRAMS.has(first)
+        || (first != name && (first.starts_with("./") || lexicon::PROGRAMS.has(base_name(first))))
+    {
         Sort::Command
     } else if name.contains([' ', '(', '=', ':', '"', '\'', '$'])
         || name.starts_with(['@', '-'])

@@ -2,6 +2,8 @@
 
 use super::tokens::{Sort, Token, find, has, lead, split, without};
 use super::verbs::{self, Form, Verb};
+use crate::knowledge::commands;
+use crate::matching::shell::Script;
 use crate::model::{Kind, Topic, Zone};
 use crate::rules::{self, Phrases, policies as lexicon};
 
@@ -140,8 +142,9 @@ fn named(verb: Option<&Verb>, words: &[Token], context: &Context) -> Vec<Topic> 
             || lexicon::SCRIPT_ENDS.words.iter().any(|end| text.ends_with(end));
         if invokes && (is_tool || text.starts_with("mcp__")) {
             Some(Topic::Tool(text.to_owned()))
-        } else if invokes
-            && (name.sort == Sort::Command || (is_direct && ((is_script && verb.is_some()) || (runs && is_word))))
+        } else if name.sort == Sort::Command && verb.is_some_and(|verb| performs(text, verb))
+            || invokes
+                && (name.sort == Sort::Command || (is_direct && ((is_script && verb.is_some()) || (runs && is_word))))
         {
             Some(command(name))
         } else if name.sort == Sort::Path && verb_is(lexicon::READ_VERBS) {
@@ -151,6 +154,12 @@ fn named(verb: Option<&Verb>, words: &[Token], context: &Context) -> Vec<Topic> 
         }
     };
     names.into_iter().filter_map(topic).collect()
+}
+
+/// Whether a command does what the verb says, as in "never publish it (`gem push`)".
+fn performs(command: &str, verb: &Verb) -> bool {
+    let says = |action: &str| lexicon::TOPIC.iter().any(|topic| topic.target == action && verb.is(topic.verbs));
+    commands::routes_taken(&Script::parse(command)).iter().any(|route| says(route.action.id))
 }
 
 /// A command up to its first placeholder, without the capital that starts a sentence.

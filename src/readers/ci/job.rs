@@ -17,6 +17,10 @@ pub struct Context {
     /// Some condition looks at who started the run.
     pub checks_actor: bool,
     pub may_have_no_tools: bool,
+    pub proviso: Option<&'static str>,
+    pub lacks_checkout: bool,
+    /// The ids of its steps. An output of any other step is empty.
+    pub step_ids: Vec<String>,
     pub environment: Option<Rule>,
     /// The workflow's and the job's variables.
     pub variables: Node,
@@ -116,7 +120,10 @@ impl Context {
         let powers = held.iter().map(|token| match token.store {
             Store::JobToken => self.permissions.clone(),
             Store::AppToken => {
-                self.app_tokens.iter().find(|(step, _)| *step == token.name).map(|(_, permissions)| permissions.clone())
+                let minted = self.app_tokens.iter().find(|(step, _)| *step == token.name);
+                minted
+                    .map(|(_, permissions)| permissions.clone())
+                    .or_else(|| (!self.step_ids.contains(&token.name)).then(Vec::new))
             }
             _ if token.provider.is_some_and(|provider| provider.id == "github")
                 && !token.receiver.contains("COPILOT") =>
@@ -135,6 +142,8 @@ impl Context {
             outside_input: self.outside_input.clone(),
             open_to_anyone,
             may_have_no_tools: self.may_have_no_tools,
+            proviso: self.proviso,
+            lacks_checkout: self.lacks_checkout,
             environment: self.environment.clone(),
             writable,
         }));

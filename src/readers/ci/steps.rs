@@ -34,6 +34,11 @@ pub fn read(project: &mut Project, context: &Context, step: &Node) -> bool {
         ),
         "codex" => (codex_action(project, host, &context, step), inputs["allow-users"].scalar() == "*"),
         "gemini-cli" => {
+            let is_trusted =
+                [&context.variables, &step["env"]].iter().any(|map| map["GEMINI_CLI_TRUST_WORKSPACE"].exists());
+            let is_pinned = inputs["gemini_cli_version"].scalar().starts_with(|first: char| first.is_ascii_digit());
+            context.proviso = (!is_trusted && !is_pinned)
+                .then_some("an older release, since today's will not start in a folder that the job does not trust");
             let settings = embedded(project, &inputs["settings"]);
             (gemini::start(project, host, &Flags(vec![Rule::new("--yolo", place.clone())]), settings), true)
         }
@@ -141,6 +146,18 @@ fn claude_action(
         );
     } else {
         flags.0.extend(flags_in(project, context, step, &inputs["claude_args"]).0);
+    }
+    for (names, protects) in
+        [(["--allowedTools", "--allowed-tools"], false), (["--disallowedTools", "--disallowed-tools"], true)]
+    {
+        for rule in flags.values(&names).iter().filter(|rule| hosts::is_cut_short(rule)) {
+            project.ignored(
+                rule,
+                "ends at a space, so the rule matches nothing",
+                protects,
+                Remedy::advice("put the list in quotes"),
+            );
+        }
     }
     if !inputs["github_token"].exists() && !uses.contains("base-action") {
         let added =

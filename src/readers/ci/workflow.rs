@@ -41,6 +41,10 @@ pub fn read(project: &mut Project, file: &Node) {
             ..Context::default()
         };
         let all_steps = expanded(project, job["steps"].items(), 0);
+        context.step_ids = all_steps.iter().filter_map(|step| Some(step["id"].text()?.to_owned())).collect();
+        let checks_out =
+            |step: &Node| step["uses"].scalar().contains("checkout") || step["run"].scalar().contains(" clone ");
+        context.lacks_checkout = !all_steps.iter().any(checks_out);
         let agents_before = project.found.agents.len();
         let mut others = context.credentials(project, &[&context.variables, &job["secrets"]]);
         for step in &all_steps {
@@ -158,12 +162,14 @@ fn note_what_stays(context: &mut Context, step: &Node, held: &[Credential]) {
             inputs.entries().iter().filter(|input| input.key.starts_with("permission-")).collect();
         let written =
             narrowed.iter().filter(|input| input.scalar() == "write").map(|input| input.key.replace("permission-", ""));
-        let permissions =
-            if narrowed.is_empty() { APP_PERMISSIONS.iter().map(str::to_owned).collect() } else { written.collect() };
-        // Whether an optional App exists, and what it may do, no file shows.
-        if !(narrowed.is_empty() && step["if"].scalar().contains("vars.")) {
-            context.app_tokens.push((step["id"].scalar().to_owned(), permissions));
-        }
+        // An App that the workflow can do without is probably not set up.
+        let is_optional = step["if"].scalar().contains("vars.");
+        let permissions = if narrowed.is_empty() && !is_optional {
+            APP_PERMISSIONS.iter().map(str::to_owned).collect()
+        } else {
+            written.collect()
+        };
+        context.app_tokens.push((step["id"].scalar().to_owned(), permissions));
     } else if let Some((_, provider)) = cloud {
         let login = Credential {
             name: format!("{provider} role"),
