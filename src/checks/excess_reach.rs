@@ -20,7 +20,8 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     };
     let granted = reach.grants.iter().filter(is_file_grant).map(|grant| (&grant.rule, grant.target.pattern.as_str()));
     let own = agent.folders.iter().map(|folder| (folder, folder.text.as_str())).chain(granted);
-    let is_open = |call: &Call| agent.decide(call).loosest(Needs::Nothing).gate < Gate::Ask;
+    let is_open =
+        |call: &Call| agent.builtins.is_empty() || agent.decide(call).loosest(Needs::Nothing).gate < Gate::Ask;
     let mut findings: Vec<Finding> =
         own.filter_map(|(rule, path)| finding(rule, path, &format!("{}'s file tools", agent.id), is_open)).collect();
     findings.extend(unscoped_read(reach));

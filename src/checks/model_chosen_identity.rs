@@ -24,10 +24,5 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
             .proved_by(format!("{} with someone else's `{}`", callable.attempt.call, parameter.text));
         Some(finding.help("take the value from the session, or check that the record belongs to it"))
     };
-    reach
-        .tools()
-        .iter()
-        .filter(|callable| callable.is_held() && callable.server_name().is_empty())
-        .filter_map(finding)
-        .collect()
+    reach.tools().iter().filter(|callable| callable.is_held()).filter_map(finding).collect()
 }

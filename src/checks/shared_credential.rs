@@ -1,12 +1,14 @@
 //! One key backs several unrelated servers or agents.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::Scene;
 use crate::knowledge::zones;
 use crate::matching::url;
 use crate::matching::words::{distinct, quoted, split};
 use crate::model::*;
+use crate::reach::Reach;
 use crate::reach::credentials::{Linked, Use};
 
 const CHECK: &str = "shared-credential";
@@ -28,10 +30,14 @@ fn is_a_tool_key(linked: &&Linked) -> bool {
 /// What a use is for. Servers of one vendor, or at one domain, are related.
 fn purpose(held: &Use, linked: &Linked) -> Option<String> {
     let Some(server) = &held.server else {
+        // A job that hands the key on to its own server has no second use for it.
+        let hands_it_on = |reach: &Arc<Reach>| {
+            linked.agent_uses().any(|(other, own)| other.server.is_some() && own.agent.id == reach.agent.id)
+        };
         return held
             .agent
             .as_ref()
-            .filter(|reach| reach.agent.is_unattended())
+            .filter(|reach| reach.agent.is_unattended() && !hands_it_on(reach))
             .map(|reach| format!("agent {}", reach.agent.place.path()));
     };
     let vendor = server.catalog.map(|known| known.provider).filter(|provider| !provider.is_empty());

@@ -199,9 +199,9 @@ fn expired(subject: &str, place: &Place, comments: &[Place], scene: &Scene) -> O
         _ => return None,
     };
     let comment = comments.iter().rfind(|comment| dates::lifetime(comment.text()).is_some()).or(comments.first())?;
-    let finding =
-        Finding::new(CHECK, level, format!("{} dated {subject}", place.path()), format!("`{subject}` {what}"))
-            .about([subject]);
+    // One comment may stand above several grants.
+    let cause = format!("{} dated {}", place.path(), if level == Level::Warning { &what } else { subject });
+    let finding = Finding::new(CHECK, level, cause, format!("`{subject}` {what}")).about([subject]);
     Some(
         finding
             .at(place, "still here")

@@ -81,7 +81,9 @@ pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
 /// What findings are grouped by: the file of the rule, or the agent whose default it is.
 pub fn origin(reach: &Reach, attempt: &Attempt) -> String {
     let is_own = |rule: &Rule| {
-        reach.parent.is_some() && rule.place.path() == reach.agent.place.path() && reach.grant_of(rule).is_some()
+        let is_main_file =
+            |parent: &Reach| parent.agent.own_settings.iter().any(|own| rule.place.path().ends_with(own));
+        reach.parent.as_deref().is_some_and(|parent| !is_main_file(parent)) && reach.grant_of(rule).is_some()
     };
     match &attempt.decision.rule {
         // Many skills or sub-agents with the same grant are one habit.

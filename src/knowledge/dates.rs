@@ -24,7 +24,7 @@ pub fn lifetime(comment: &str) -> Option<Lifetime> {
             words.contains(&cue) && (cue != "temp" || comment.contains("TEMP"))
         }
     });
-    if !is_temporary && !ENDING_WORDS.has_any(&words) {
+    if !is_temporary && !ENDING_WORDS.has_any(&words) || GONE_PHRASES.found_in(&text).is_some() {
         return None;
     }
     // The nearest cue before a date says whether the grant starts or ends on it.

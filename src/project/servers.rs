@@ -181,7 +181,9 @@ pub fn complete(project: &mut Project, server: &mut Server) {
         setting.channel != Channel::Positional
             && !server.settings.iter().any(|own| own.key == setting.key && own.channel == setting.channel)
     };
-    let outer: Vec<Setting> = outer.into_iter().filter(is_new).collect();
+    let mut keys = std::collections::HashSet::new();
+    let is_first = |setting: &Setting| setting.channel != Channel::Environment || keys.insert(setting.key.clone());
+    let outer: Vec<Setting> = outer.into_iter().filter(is_new).filter(is_first).collect();
     server.settings.extend(outer.into_iter().chain(inner).chain(helpers));
     server.url = server.url.take().or(bridged);
     server.catalog = match &server.url {

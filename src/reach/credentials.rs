@@ -108,7 +108,14 @@ pub fn link(agents: &[Arc<Reach>], holders: &[Holder], config: &Config) -> Vec<L
 
 fn job_zone(config: &Config, names: &[&str], environment: Option<&Rule>) -> (Zone, &'static str) {
     let named = environment.map_or(Zone::Unknown, |environment| zones::of_name(&environment.text));
-    config.zone_of(names).map_or((named, "its environment"), |zone| (zone, "agent-audit.toml"))
+    // A job is called `FILE:JOB`. One called `test` or `dev` may still work on anything.
+    let by_job = names[0].split_once(".yml:").or(names[0].split_once(".yaml:")).map(|(_, job)| zones::of_name(job));
+    let inferred =
+        match by_job.filter(|zone| named == Zone::Unknown && [Zone::Staging, Zone::Production].contains(zone)) {
+            Some(zone) => (zone, "its job's name"),
+            None => (named, "its environment"),
+        };
+    config.zone_of(names).map_or(inferred, |zone| (zone, "agent-audit.toml"))
 }
 
 fn of_agent(reach: &Arc<Reach>, config: &Config) -> Vec<Use> {

@@ -84,7 +84,7 @@ records! {
     Framework {
         id: Text, packages: Words, agents: Words, methods: Words, tools_position: Text, registrars: Words,
         tool_gates: Words, gate_lists: Words, gates_all: Words, free_lists: Words, guards: Words,
-        library_tools: Words, asking_tools: Words, implicit_tools: Words, runs_host: Text, advice: Text,
+        library_tools: Words, asking_tools: Words, consent_switch: Text, implicit_tools: Words, runs_host: Text, advice: Text,
     }
 
     /// Everyday words for one target of a policy.

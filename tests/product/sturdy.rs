@@ -90,3 +90,9 @@ fn an_agent_in_another_repositorys_workflow_is_no_pass() {
     let report = Tree::new(&[(".github/workflows/ask.yml", workflow)]).json(&["scan"]);
     assert!(report["complete"] == false && text(&report["not_seen"][0]["what"]).contains("acme/shared"), "{report}");
 }
+
+#[test]
+fn an_agent_in_a_format_that_is_not_read_is_no_pass() {
+    let report = Tree::new(&[("agent.yaml", "apiVersion: kagent.dev/v1alpha2\nkind: Agent\n")]).json(&["scan"]);
+    assert!(report["complete"] == false && text(&report["not_seen"][0]["what"]).contains("kagent"), "{report}");
+}

@@ -18,6 +18,7 @@ use crate::document::{self, Node, Syntax};
 use crate::matching::paths;
 use crate::model::*;
 use crate::project::hooks::{self, Dialect};
+use crate::project::references::project_path;
 use crate::project::{Project, credentials, servers};
 use crate::rules;
 
@@ -92,7 +93,10 @@ pub fn start(project: &mut Project, host: &'static rules::Host, start: &Start) -
             )
             .root,
         ),
-        false => project.node(&crate::project::references::project_path(&value.text)),
+        false => project
+            .config(&project_path(&value.text), Syntax::Json, DROPPED)
+            .filter(|config| config.is_valid)
+            .map(|config| config.root),
     };
     let mut files: Vec<Node> = start
         .settings

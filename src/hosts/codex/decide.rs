@@ -213,6 +213,10 @@ impl Gatekeeper for Settings {
                     ),
                 }
             }
+            // A job does not load the repository's rules.
+            Call::Shell(_) if self.headless && allowing().is_none() => {
+                Remedy::advice("use a sandbox with no network, or the `read-only` one")
+            }
             Call::Shell(_) if need.is_whole_shell() => {
                 let call = &allowing()?.rule.place;
                 let start = call.source.text[..call.start].rfind("prefix_rule")?;

@@ -119,7 +119,9 @@ impl Gatekeeper for Settings {
     fn decide(&self, call: &Call) -> Decision {
         match (Decision::strictest(self.parts(call)), &self.approves_all) {
             (None, _) => Decision::default_of(Gate::Allow, "changing the folder needs no approval"),
-            (Some(Decision { gate: Gate::Ask, .. }), Some(flag)) => Decision::by(Gate::Allow, flag),
+            (Some(Decision { gate: Gate::Ask, rule, .. }), Some(flag)) => {
+                Decision::by(Gate::Allow, rule.as_ref().unwrap_or(flag))
+            }
             (Some(decision), _) if self.headless => unattended(decision),
             (Some(decision), _) => decision,
         }
@@ -129,7 +131,9 @@ impl Gatekeeper for Settings {
         let written = self.entries.iter().chain(&self.policies);
         written
             .filter_map(|entry| {
-                Some(Grant { rule: entry.rule.clone()?, gate: entry.gate, target: entry.target(&self.servers)? })
+                let gate =
+                    if entry.gate == Gate::Ask && self.approves_all.is_some() { Gate::Allow } else { entry.gate };
+                Some(Grant { rule: entry.rule.clone()?, gate, target: entry.target(&self.servers)? })
             })
             .collect()
     }

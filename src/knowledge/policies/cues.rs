@@ -118,11 +118,14 @@ pub fn scopes<'a>(clause: &[Token<'a>]) -> Vec<Scope<'a>> {
             add(Demand::Forbid, after, Some(Verb::modify()), &[]);
         } else if cue(lexicon::UNTOUCHED_WORDS).is_some() && lead(before, lexicon::LEAVE_WORDS) > 0 {
             add(Demand::Forbid, &before[1..], Some(Verb::modify()), &[]);
+        } else if let Some(commands) =
+            cue(lexicon::TRAILING_CUES).or(cue(lexicon::FROZEN_CUES)).and_then(|_| commands_ending(before))
+        {
+            add(Demand::Forbid, commands, None, &[]);
         } else if has_subject && cue(lexicon::TRAILING_CUES).is_some() {
             add(Demand::Forbid, before, None, ANY_FORM);
         } else if has_subject && cue(lexicon::FROZEN_CUES).is_some() {
-            let names_command = before.iter().any(|token| token.sort == Sort::Command);
-            add(Demand::Forbid, before, (!names_command).then(Verb::modify), &[]);
+            add(Demand::Forbid, before, Some(Verb::modify()), &[]);
         } else if let Some(words) = needing_approval(clause, at, has_subject) {
             add(Demand::Approval, words, None, ANY_FORM);
         } else if let Some(after) = cue(lexicon::ONLY_WORDS) {
@@ -137,6 +140,15 @@ pub fn scopes<'a>(clause: &[Token<'a>]) -> Vec<Scope<'a>> {
         }
     }
     found
+}
+
+/// The subject of a statement, if it is a list of commands.
+fn commands_ending<'t, 'a>(subject: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
+    let listed =
+        subject.iter().rev().take_while(|token| token.sort == Sort::Command || token.is(lexicon::JOINERS)).count();
+    let (before, commands) = subject.split_at(subject.len() - listed);
+    let starts_statement = before.last().is_none_or(|last| last.sort == Sort::Mark || last.is(lexicon::SCOPE_ENDS));
+    (starts_statement && subject.last()?.sort == Sort::Command).then_some(commands)
 }
 
 /// "X needs approval", "ask before X" and "get approval for X".

@@ -9,7 +9,7 @@ use super::{Sources, identity};
 use crate::knowledge::classifier;
 use crate::matching::paths;
 use crate::model::*;
-use crate::project::Project;
+use crate::project::{Project, credentials};
 use crate::readers::program;
 use crate::rules::code::{AGENT_KEYS, PROMPT_KEYS, TOOLS_KEYS};
 use crate::rules::{FRAMEWORKS, Framework};
@@ -25,6 +25,18 @@ impl Sources {
                 Some(framework) => self.read_agent(project, call, framework),
                 None => {}
             }
+        }
+        if !project.found.agents.is_empty() {
+            // Its settings are often one import away.
+            let imported = module.bindings.iter().filter_map(|binding| match &binding.value.shape {
+                Shape::Import(name, _)
+                    if ["config", "settings", "env", "secret"].iter().any(|word| name.contains(word)) =>
+                {
+                    self.local_module(name, &source.top())
+                }
+                _ => None,
+            });
+            imported.chain([source.top()]).for_each(|top| credentials::scan_text(project, &top.source.whole()));
         }
         if module.has_errors && path.ends_with(".py") && !project.found.agents.is_empty() {
             project.gap(&source.top(), format!("the part of {path} that does not parse"), "repair its syntax");
@@ -97,11 +109,26 @@ impl Sources {
             true => paths::ancestors(paths::split(text.path()).0)
                 .find_map(|folder| project.instructions(&paths::join(folder, text.text()), false)),
             false => {
-                crate::project::credentials::scan_text(project, &text);
+                credentials::scan_text(project, &text);
                 Some(Instructions::new(text, false))
             }
         };
         texts.filter(|text| text.text().contains([' ', '.'])).filter_map(of_text).collect()
+    }
+
+    /// The folders that its file tools are rooted at.
+    fn root_folders(&self, options: &[Entry]) -> Vec<Rule> {
+        let folder = |entry: &Entry| {
+            let converted = entry.value.arguments().first().filter(|_| entry.value.dotted() == "str");
+            let value = self.resolve(&converted.unwrap_or(entry).value);
+            let is_home = ["home()", "homedir()", "(\"~\")"].iter().any(|ending| value.place.text().ends_with(ending));
+            Some(Rule::new(if is_home { "~".to_owned() } else { self.text(&value)? }, entry.value.place.clone()))
+        };
+        self.nested_options(options)
+            .iter()
+            .filter(|(_, entry)| same_key(&entry.key, "root_dir"))
+            .filter_map(|(_, entry)| folder(entry))
+            .collect()
     }
 
     fn read_agent(&self, project: &mut Project, call: &Expr, framework: &'static Framework) {
@@ -111,7 +138,8 @@ impl Sources {
         if is_method && !has_tools && !call.dotted().contains("bind") {
             return;
         }
-        let instructions = self.prompts(project, &options);
+        let mut instructions = self.prompts(project, &options);
+        instructions.extend(configured_prompts(project, &options));
         let prompt: String = instructions.iter().map(|own| own.place.text()).collect();
         let has_session = std::cell::LazyCell::new(|| identity::reads_session(&call.place.source.text));
         let setting =
@@ -176,6 +204,18 @@ impl Sources {
             .and_then(|text| Some(Rule::new(self.text(&text.value)?, text.place.clone())));
         let delegates =
             others.iter().map(|other| format!("{}/{}", framework.id, self.agent_name(&other.value))).collect();
-        project.add(Agent { instructions, hooks, description, delegates, ..builder.finish(id, callee) });
+        let folders = self.root_folders(&options);
+        project.add(Agent { instructions, hooks, description, delegates, folders, ..builder.finish(id, callee) });
     }
+}
+
+/// The prompts behind `config=self.agents_config["NAME"]`, which stand in a file beside the code.
+fn configured_prompts(project: &Project, options: &[Entry]) -> Vec<Arc<Instructions>> {
+    let Some(config) = option(options, ["config"]).filter(|config| config.value.dotted().contains("agents_config"))
+    else {
+        return Vec::new();
+    };
+    let file = project.glance(&paths::join(paths::split(config.place.path()).0, "config/agents.yaml"));
+    let prompts = file[config.value.last_name()].entries().iter().filter(|entry| PROMPT_KEYS.has(&entry.key));
+    prompts.filter_map(|prompt| project.inline_instructions(&prompt.place)).collect()
 }

@@ -69,12 +69,7 @@ impl Sources {
     /// A number as written, or the constant or default that a name stands for.
     fn number(&self, operand: &str, at: &Place) -> Option<f64> {
         let as_name = || {
-            let mut parts = operand.split('.').map(str::to_owned);
-            let start = Shape::Name(parts.next()?);
-            let shape = parts.fold(start, |owner, name| {
-                Shape::Member(Arc::new(Expression { shape: owner, place: at.clone() }), name)
-            });
-            let value = self.resolve(&Arc::new(Expression { shape, place: at.clone() }));
+            let value = self.named(operand, at)?;
             let is_constant = matches!(value.shape, Shape::Number)
                 || ["Decimal", "environ", "env", "getenv"].iter().any(|word| value.place.text().contains(word));
             value

@@ -7,7 +7,7 @@ use super::body::Body;
 use super::resolve::option;
 use super::syntax::*;
 use super::toolbox::{Setting, Toolbox};
-use crate::matching::words;
+use crate::matching::{paths, words};
 use crate::model::*;
 use crate::project::Project;
 use crate::rules::Framework;
@@ -57,7 +57,7 @@ impl Sources {
     }
 
     /// An agent's options with those of the calls and maps nested in them, such as its middleware.
-    fn nested_options(&self, options: &[Entry]) -> Vec<(String, Entry)> {
+    pub(super) fn nested_options(&self, options: &[Entry]) -> Vec<(String, Entry)> {
         let mut all: Vec<(String, Entry)> = options.iter().map(|option| (String::new(), option.clone())).collect();
         for own in options.iter().filter(|option| !same_key(&option.key, "messages")) {
             for part in self.items(&own.value, &|_| true) {
@@ -130,7 +130,11 @@ impl Sources {
                 gate_where(toolbox, &|_| true, Gate::Guard, &Rule::new(asking.dotted(), asking.place.clone()))
             });
         }
-        void_if_all_is_approved(project, toolbox, &call.place);
+        let stem = paths::stem(call.place.path());
+        let runners = self.sources_naming("approve", &call.place).filter(|source| source.text.contains(stem));
+        for file in std::iter::once(call.place.source.clone()).chain(runners) {
+            void_if_all_is_approved(project, toolbox, &file.whole());
+        }
         doubts
     }
 
@@ -141,7 +145,9 @@ impl Sources {
             Shape::Map(_) => self
                 .options(&value)
                 .into_iter()
-                .map(|entry| (entry.key, entry.place, self.approval(&entry.value).map(|(gate, _)| gate)))
+                .map(|entry| {
+                    (self.tool_name_in(&entry, toolbox), entry.place, self.approval(&entry.value).map(|(gate, _)| gate))
+                })
                 .collect(),
             Shape::List(_) => {
                 self.texts(&value).into_iter().map(|name| (name.text().to_owned(), name, Some(Gate::Ask))).collect()
@@ -173,6 +179,7 @@ impl Sources {
             toolbox.named_gates.extend(gate.filter(|_| !is_known).map(|gate| (gate, entry.clone())));
             let meant = words::closest(&name, toolbox.tools.iter().map(|bound| bound.tool.name.as_ref()));
             if !is_known
+                && !name.contains(['.', '[', '('])
                 && gate.is_some()
                 && is_complete
                 && (meant.is_some() || !list.place.source.text.contains("deep"))
@@ -187,6 +194,23 @@ impl Sources {
                 );
             }
         }
+    }
+
+    /// A key as written, or the constant or `tool.name` that a computed one stands for.
+    fn tool_name_in(&self, entry: &Entry, toolbox: &Toolbox) -> String {
+        let written = entry.place.text();
+        let is_computed =
+            written.starts_with('[') || (entry.place.path().ends_with(".py") && !written.starts_with(['"', '\'']));
+        let key = entry.key.trim_matches(['[', ']']);
+        let of_tool = || {
+            let function = key.strip_suffix(".name")?.rsplit('.').next()?;
+            let is_it = |tool: &&Tool| tool.code.as_ref().is_some_and(|code| code.place.text() == function);
+            toolbox.tools.iter().map(|bound| &bound.tool).find(is_it).map(|tool| tool.name.to_string())
+        };
+        is_computed
+            .then(|| self.text(&self.named(key, &entry.place)?).or_else(of_tool))
+            .flatten()
+            .unwrap_or_else(|| entry.key.clone())
     }
 
     /// A callback guards the tools that it names, or all if it asks a person.
@@ -276,8 +300,7 @@ fn gate_where(toolbox: &mut Toolbox, applies: &dyn Fn(&str) -> bool, gate: Gate,
 }
 
 /// Resume code that says yes to every request leaves no gate.
-fn void_if_all_is_approved(project: &mut Project, toolbox: &mut Toolbox, agent: &Place) {
-    let file = agent.source.whole();
+fn void_if_all_is_approved(project: &mut Project, toolbox: &mut Toolbox, file: &Place) {
     let can_refuse = || {
         ["reject", "input(", "confirm(", "question(", "Confirm.", "ToolDenied"]
             .iter()

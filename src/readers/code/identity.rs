@@ -36,20 +36,12 @@ pub fn unchecked(
         .iter()
         .find(|parameter| names(parameter, IDENTITY_NOUNS))
         .or_else(|| parameters.iter().find(|parameter| has_context && names(parameter, RECORD_NOUNS)))?;
-    let uses_session = [
-        "ctx.",
-        "context.",
-        "session",
-        "config",
-        "runtime.",
-        "current_user",
-        "currentUser",
-        "(ctx",
-        "(context",
-        "wrapper.",
-    ]
-    .iter()
-    .any(|mark| body.own_text().contains(mark));
+    // A context that only supplies a database checks nothing.
+    let tests_context = |line: &str| {
+        CONTEXT_MARKS.found_in(line).is_some() && ["if ", "assert", "==", "!="].iter().any(|test| line.contains(test))
+    };
+    let code = body.own_text();
+    let uses_session = SESSION_MARKS.found_in(code).is_some() || reads_session(code) || code.lines().any(tests_context);
     let is_for_operators = OPERATOR_WORDS.found_in(&description.to_lowercase()).is_some();
     (has_session && !uses_session && !is_for_operators && body.mentions(&parameter.text)).then(|| parameter.clone())
 }

@@ -11,13 +11,14 @@ mod servers;
 mod syntax;
 mod tool;
 mod toolbox;
+mod values;
 
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use syntax::Module;
 
-use crate::files::Files;
+use crate::files::{Files, Source};
 use crate::matching::paths;
 use crate::model::Place;
 use crate::parallel::{self, Memo};
@@ -126,6 +127,11 @@ impl Sources {
 
     /// The file at `near`, and the framework's importers around it whose text has `word`.
     fn modules_naming(&self, word: &str, near: &Place) -> Vec<Arc<Module>> {
+        let others = self.sources_naming(word, near).map(|source| self.module_of(&source.top()));
+        std::iter::once(self.module_of(near)).chain(others).collect()
+    }
+
+    fn sources_naming(&self, word: &str, near: &Place) -> impl Iterator<Item = Arc<Source>> {
         const MOST_FILES: usize = 20;
         let shared_start =
             |path: &String| path.bytes().zip(near.path().bytes()).take_while(|(left, right)| left == right).count();
@@ -133,13 +139,12 @@ impl Sources {
         let mut others: Vec<&String> =
             self.importers.iter().filter(|path| *path != near.path() && paths::below(path, folder).is_some()).collect();
         others.sort_by_cached_key(|path| std::cmp::Reverse(shared_start(path)));
-        let sources = others
+        others
             .into_iter()
             .take(10 * MOST_FILES)
             .filter_map(|path| self.files.read(path).ok())
-            .filter(|source| memchr::memmem::find(source.text.as_bytes(), word.as_bytes()).is_some())
-            .take(MOST_FILES);
-        std::iter::once(self.module_of(near)).chain(sources.map(|source| self.module_of(&source.top()))).collect()
+            .filter(move |source| memchr::memmem::find(source.text.as_bytes(), word.as_bytes()).is_some())
+            .take(MOST_FILES)
     }
 
     /// The top of the repository's file that an import names.
@@ -188,8 +193,7 @@ impl Sources {
     pub fn tool_at(&self, dotted: &str, near: &Place) -> Option<crate::model::Tool> {
         static NO_FRAMEWORK: crate::rules::Framework = crate::rules::Blank::BLANK;
         let (module, name) = dotted.rsplit_once('.')?;
-        let from =
-            crate::files::Source::new(&near.source.repository, &format!("{}.py", near.path()), String::new()).top();
+        let from = Source::new(&near.source.repository, &format!("{}.py", near.path()), String::new()).top();
         let value = self.resolve(&self.bindings(name, &self.local_module(module, &from)?).pop()?);
         let setting = toolbox::Setting { framework: &NO_FRAMEWORK, has_session: &|| false, prompt: "" };
         Some(self.tool(&syntax::Entry { key: String::new(), value, place: near.clone() }, &setting)?.tool)

@@ -33,6 +33,15 @@ impl Sources {
         self.follow(expr, 0)
     }
 
+    /// What a dotted name, written at `at`, stands for.
+    pub(super) fn named(&self, dotted: &str, at: &Place) -> Option<Expr> {
+        const MOST_PARTS: usize = 8;
+        let made = |shape| Arc::new(Expression { shape, place: at.clone() });
+        let mut parts = dotted.split('.').take(MOST_PARTS).map(str::to_owned);
+        let start = made(Shape::Name(parts.next()?));
+        Some(self.resolve(&parts.fold(start, |owner, name| made(Shape::Member(owner, name)))))
+    }
+
     fn follow(&self, expr: &Expr, steps: usize) -> Expr {
         let next = match &expr.shape {
             _ if steps > LONGEST_CHAIN => None,

@@ -14,42 +14,6 @@ use crate::rules::{Blank, Framework, Words};
 static SERVER_SDK: Framework = Framework::BLANK;
 
 impl Sources {
-    /// An expression as the config that it amounts to. A read of the environment becomes a reference.
-    pub(super) fn as_node(&self, expr: &Expr, depth: usize) -> Node {
-        const DEEPEST: usize = 5;
-        let value = self.resolve(expr);
-        let variable = |text: &str| {
-            let after = ["environ", "getenv", "process.env"].iter().find_map(|mark| Some(text.split_once(mark)?.1))?;
-            after
-                .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
-                .find(|word| !word.is_empty() && *word != "get")
-                .map(|name| format!("${{{name}}}"))
-        };
-        let shape = match &value.shape {
-            _ if depth > DEEPEST => Value::Null,
-            Shape::Flag(flag) => Value::Bool(*flag),
-            Shape::Text(text) => Value::Text(variable(text.text()).unwrap_or_else(|| text.text().to_owned())),
-            Shape::List(items) if value.place.text().starts_with(['[', '(']) => {
-                Value::List(items.iter().take(64).map(|item| self.as_node(item, depth + 1)).collect())
-            }
-            Shape::Call(..) | Shape::Map(_) if !self.options(&value).is_empty() => Value::Map(
-                self.options(&value)
-                    .iter()
-                    .take(64)
-                    .map(|entry| self.as_node(&entry.value, depth + 1).keyed(&entry.key, &entry.place))
-                    .collect(),
-            ),
-            Shape::Function(function) => {
-                return function.results.first().map(|result| self.as_node(result, depth + 1)).unwrap_or_default();
-            }
-            Shape::Call(_, arguments) if variable(value.place.text()).is_none() && !arguments.is_empty() => {
-                return self.as_node(&arguments[0].value, depth + 1);
-            }
-            _ => variable(value.place.text()).map_or(Value::Null, Value::Text),
-        };
-        Node::new(expr.place.clone(), shape)
-    }
-
     /// The servers that a client object connects to, each with the tools that its own options name for approval.
     pub(super) fn servers(
         &self,

@@ -6,7 +6,7 @@ use super::syntax::*;
 use super::toolbox::{Bound, Setting};
 use super::{Sources, identity};
 use crate::knowledge::classifier;
-use crate::matching::words;
+use crate::matching::{paths, words};
 use crate::model::*;
 use crate::rules::Framework;
 use crate::rules::code::*;
@@ -55,13 +55,26 @@ impl Sources {
         let has_context = function.is_some_and(|function| {
             function.parameters.iter().any(|(name, written)| identity::is_injected(name, written))
         });
-        let has_session = (setting.has_session)()
-            || (function.is_some() && !parameters.is_empty() && identity::reads_session(&item.value.place.source.text));
         let prose = format!("{} {}", signature.description, setting.prompt);
+        let has_session = (setting.has_session)()
+            || SESSION_PHRASES.found_in(&prose.to_lowercase()).is_some()
+            || (function.is_some() && !parameters.is_empty() && identity::reads_session(&item.value.place.source.text));
         let unchecked_identity = identity::unchecked(&parameters, &body, &prose, has_context, has_session);
         let place = definition.place().clone();
         tool.code = Some(Box::new(Code { place, cap, unchecked_identity, credentials: self.credentials(&body) }));
         Some(Bound { tool, listed_at: item.place.clone(), gate })
+    }
+
+    /// Whether the file at `near`, or an environment or container file above it, sets a variable to true.
+    fn is_switched_on(&self, variable: &str, near: &Place) -> bool {
+        let folders = paths::ancestors(paths::split(near.path()).0);
+        let above = folders.flat_map(|folder| ENVIRONMENT_FILES.iter().map(move |name| paths::join(folder, name)));
+        let sources = above.filter(|path| self.files.listing.has(path)).filter_map(|path| self.files.read(&path).ok());
+        let sets_it = |line: &str| {
+            !line.trim_start().starts_with('#')
+                && line.split_once(variable).is_some_and(|(_, value)| value.to_lowercase().contains("true"))
+        };
+        sources.chain([near.source.clone()]).any(|source| source.text.lines().any(sets_it))
     }
 
     fn positional(&self, call: &Expr) -> Vec<Expr> {
@@ -212,7 +225,7 @@ impl<'a> Definition<'a> {
         let listed_at = &self.item.place;
         let asks_by_default = self.library.is_some()
             && self.framework.asking_tools.has(&self.library_name)
-            && !listed_at.source.text.contains("BYPASS_TOOL_CONSENT");
+            && !self.sources.is_switched_on(self.framework.consent_switch, listed_at);
         let at =
             |gate, place: &Place| (gate, Rule::new(place.text().lines().next().unwrap_or_default(), place.clone()));
         body.question()

@@ -11,6 +11,7 @@ use crate::matching::paths;
 use crate::model::*;
 use crate::project::{Project, credentials, rules_in, servers};
 use crate::rules::FRAMEWORKS;
+use crate::rules::layout::UNREAD_FORMATS;
 
 pub fn read(project: &mut Project, path: &str, sources: &Sources) {
     project.has_user = false;
@@ -37,6 +38,13 @@ pub fn read(project: &mut Project, path: &str, sources: &Sources) {
         .filter(|member| ["role", "goal", "backstory", "tools"].iter().all(|key| member[key].exists()))
     {
         framework_agent(project, member, "crewai", sources);
+    }
+    if let Some((_, format)) = UNREAD_FORMATS.pairs().find(|(sign, _)| source.text.contains(sign)) {
+        project.gap(
+            &source.top(),
+            format!("the {format} agent in {path}, whose format is not read"),
+            "review it by hand",
+        );
     }
     if !project.found.agents.is_empty() {
         credentials::scan_text(project, &source.whole());
