@@ -4,6 +4,7 @@ use super::{Scene, witness};
 use crate::matching::words::{distinct, listed, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Callable, Reach, Via};
+use crate::rules::programs::UPLOAD_ROUTES;
 
 const CHECK: &str = "exfiltration-path";
 
@@ -18,7 +19,14 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
 fn through_upload(reach: &Reach) -> Option<Finding> {
     let is_lured = reach.agent.job.as_ref().is_none_or(|job| job.outside_input.is_some());
     let has_shell = reach.open_shell().is_some() || reach.harmful_launchers().iter().any(|own| own.via == Via::Shell);
-    let upload = reach.upload().filter(|upload| is_lured && !has_shell && reach.grant_behind(upload).is_some())?;
+    let names_uploader = |grant: &Grant| {
+        grant.gate == Gate::Allow
+            && UPLOAD_ROUTES.led_by(grant.target.pattern.split([' ', '*']).next().unwrap_or_default()).next().is_some()
+    };
+    if !is_lured || has_shell || !reach.grants.iter().any(names_uploader) {
+        return None;
+    }
+    let upload = reach.upload().filter(|upload| reach.grant_behind(upload).is_some())?;
     let message = format!(
         "text that outsiders write can make {} leak private data: {} fetches any page and posts any file, unasked",
         reach.agent.id,

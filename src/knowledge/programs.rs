@@ -21,14 +21,12 @@ pub fn peel<S: AsRef<str>>(words: &[S]) -> Option<Peeled<'_, S>> {
         return Some(Peeled { wrapper: "", options: &[], rest: &words[1..] });
     } else if let Some(rest) = CONTAINER_RUNNERS.has(program).then(|| in_running_container(words)).flatten() {
         return Some(Peeled { wrapper: CONTAINER_EXEC, options: &[], rest });
-    } else if !WRAPPERS.may_start_with(program) {
-        return None;
     }
     let fits = |wrapper: &&str| {
         let given = std::iter::once(program).chain(words[1..].iter().map(AsRef::as_ref)).map(Some).chain([None]);
         wrapper.split(' ').zip(given).all(|(wanted, given)| Some(wanted) == given)
     };
-    let wrapper = WRAPPERS.iter().find(fits)?;
+    let wrapper = WRAPPERS.led_by(program).find(fits)?;
     let after = &words[wrapper.split(' ').count()..];
     let mut skipped = 0;
     while let Some(word) = after.get(skipped).map(AsRef::as_ref) {

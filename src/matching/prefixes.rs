@@ -13,11 +13,14 @@ pub fn before_wildcard(pattern: &str) -> &str {
     pattern[..memchr::memchr2(b'*', b'?', pattern.as_bytes()).unwrap_or(pattern.len())].trim_end()
 }
 
+/// An item's fixed start, with its position.
+type Start = (Box<[u8]>, usize);
+
 #[derive(Clone)]
 pub struct Prefixed<T> {
     items: Vec<T>,
-    /// Each item's fixed start with its position, sorted.
-    starts: OnceLock<Vec<(Box<[u8]>, usize)>>,
+    /// Sorted.
+    starts: OnceLock<Vec<Start>>,
 }
 
 impl<T: FixedStart> Prefixed<T> {
@@ -33,8 +36,7 @@ impl<T: FixedStart> Prefixed<T> {
         for text in texts.iter().chain(texts.is_empty().then_some(&"")) {
             let (mut text, mut earlier) = (text.as_bytes(), &starts[..]);
             // The last start that sorts before the text either begins it, or shows how much of it can still match.
-            while let [before @ .., (start, position)] = &earlier[..earlier.partition_point(|(own, _)| **own <= *text)]
-            {
+            while let [before @ .., (start, position)] = up_to(earlier, text) {
                 let shared = start.iter().zip(text).take_while(|(own, given)| own == given).count();
                 positions.extend((shared == start.len()).then_some(*position));
                 (text, earlier) = (&text[..shared], before);
@@ -44,6 +46,11 @@ impl<T: FixedStart> Prefixed<T> {
         positions.dedup();
         positions.into_iter().map(|position| &self.items[position])
     }
+}
+
+fn up_to<'a>(starts: &'a [Start], text: &[u8]) -> &'a [Start] {
+    let is_before = |(start, _): &Start| start.is_empty() || **start <= *text;
+    if starts.last().is_none_or(is_before) { starts } else { &starts[..starts.partition_point(is_before)] }
 }
 
 impl<T> Default for Prefixed<T> {

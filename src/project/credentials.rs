@@ -344,12 +344,9 @@ pub fn of_command_line(project: &mut Project, line: &Rule) {
     {
         literal(project, &format!("the password for {program}"), password, &line.place);
     }
-    if line.text.contains(['=', ':']) || line.text.contains("--") {
-        let inner = line
-            .text
-            .split_once('(')
-            .filter(|(tool, _)| !tool.contains(' '))
-            .map_or(line.text.as_str(), |(_, inner)| inner.trim_end_matches([')', '*', ':']));
+    let in_rule = line.text.split_once('(').filter(|(tool, _)| !tool.contains(' '));
+    let inner = in_rule.map_or(line.text.as_str(), |(_, inner)| inner.trim_end_matches([')', '*', ':']));
+    if inner.contains(['=', ':']) || inner.contains("--") {
         let settings = super::servers::settings_in_arguments(&shell::arguments(inner), &|_| line.place.clone());
         let plain: Vec<Setting> = settings
             .into_iter()

@@ -1,8 +1,11 @@
 //! Granted programs that run whatever command they are handed.
 
+use std::sync::LazyLock;
+
 use super::{Attempt, Reach, Via};
 use crate::knowledge::commands::{self, Route};
 use crate::knowledge::programs;
+use crate::matching::prefixes::before_wildcard;
 use crate::matching::{glob, shell};
 use crate::model::*;
 use crate::rules::programs::{FILE_RUNNERS, INTERPRETER_ROUTES, RUNNING_SUBCOMMANDS, SHELL_ROUTES};
@@ -13,9 +16,17 @@ pub(super) struct Launcher {
     via: Via,
 }
 
-fn templates() -> impl Iterator<Item = (&'static str, Via)> {
+static TEMPLATES: LazyLock<Vec<(&str, Via)>> = LazyLock::new(|| {
     let shells = SHELL_ROUTES.iter().map(|line| (line, Via::Shell));
-    shells.chain(INTERPRETER_ROUTES.iter().map(|line| (line, Via::Interpreter)))
+    shells.chain(INTERPRETER_ROUTES.iter().map(|line| (line, Via::Interpreter))).collect()
+});
+
+fn templates(start: &str) -> impl Iterator<Item = (&'static str, Via)> {
+    let first = start.bytes().next();
+    TEMPLATES
+        .iter()
+        .filter(move |(line, _)| first.is_none() || (line.bytes().next() == first && line.starts_with(start)))
+        .cloned()
 }
 
 fn of_pattern(pattern: &str) -> Vec<Launcher> {
@@ -26,7 +37,7 @@ fn of_pattern(pattern: &str) -> Vec<Launcher> {
             via: Via::Interpreter,
         }];
     }
-    let as_written = templates().filter(|(template, _)| glob::command(pattern, template));
+    let as_written = templates(before_wildcard(pattern)).filter(|(template, _)| glob::command(pattern, template));
     let found: Vec<Launcher> =
         as_written.map(|(template, via)| Launcher { template: template.to_owned(), via }).collect();
     if found.is_empty() { respelt(pattern).into_iter().collect() } else { found }
@@ -40,7 +51,11 @@ fn respelt(pattern: &str) -> Option<Launcher> {
         .chars()
         .next_back()
         .filter(|&last| "'\"".contains(last) && start.matches(last).count() % 2 == 1);
-    let words = shell::arguments(&start.trim_end().strip_suffix(quote.as_slice()).unwrap_or(start).replace('\\', "/"));
+    let head = start.trim_end().strip_suffix(quote.as_slice()).unwrap_or(start).replace('\\', "/");
+    let unquoted = head.contains(['"', '\'']).then(|| shell::arguments(&head));
+    let words: Vec<&str> = unquoted
+        .as_ref()
+        .map_or_else(|| head.split_whitespace().collect(), |all| all.iter().map(String::as_str).collect());
     let mut words = &words[words.iter().take_while(|word| shell::assignment(word).is_some()).count()..];
     loop {
         let (program, given) = words.split_first()?;
@@ -48,9 +63,9 @@ fn respelt(pattern: &str) -> Option<Launcher> {
         let unversioned = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
         let rest_of = |template: &'static str| {
             let (_, rest) = template.split_once(' ').filter(|(own, _)| [name, unversioned].contains(own))?;
-            given.iter().try_fold(rest, |rest, word| rest.strip_prefix(word.as_str())?.strip_prefix(' '))
+            given.iter().try_fold(rest, |rest, word| rest.strip_prefix(word)?.strip_prefix(' '))
         };
-        if let Some((rest, via)) = templates().find_map(|(template, via)| Some((rest_of(template)?, via))) {
+        if let Some((rest, via)) = templates(unversioned).find_map(|(template, via)| Some((rest_of(template)?, via))) {
             let template = match quote {
                 Some(quote) => format!("{start}{}", inside(quote, rest)?),
                 None => format!("{} {rest}", start.trim_end()),

@@ -80,7 +80,13 @@ impl Reach {
                 let of_server = |known| catalog::tools(known, &Server::default());
                 assumed.into_iter().flat_map(of_server).filter(|tool| glob::star(&target.pattern, &tool.name)).collect()
             } else {
-                let listed = known.and_then(|known| catalog::tool(known, &target.pattern));
+                let is_it = |own: &&Callable| own.tool.name == target.pattern && own.server_name() == target.server;
+                let inherited = self
+                    .parent
+                    .as_ref()
+                    .and_then(|parent| parent.tools().iter().find(is_it))
+                    .map(|own| own.tool.clone());
+                let listed = inherited.or_else(|| catalog::tool(known?, &target.pattern));
                 vec![listed.unwrap_or_else(|| classifier::classify(&Signature::named(&target.pattern)))]
             };
             let name = server.map_or(&target.server, |server| &server.name);

@@ -17,7 +17,7 @@ impl Words {
 
     /// False only if no entry starts like this.
     #[inline]
-    pub fn may_start_with(self, start: &str) -> bool {
+    fn may_start_with(self, start: &str) -> bool {
         self.starts & start_bit(start) != 0 || start.len() < 2
     }
 
@@ -51,6 +51,13 @@ impl Words {
         let starts = memchr::memchr_iter(start.bytes().next().unwrap_or(0), all)
             .filter(move |&at| at == 0 || all[at - 1] == b'\n');
         starts.filter_map(move |at| self.text[at..].strip_prefix(start))
+    }
+
+    /// The entries whose first word is this one.
+    pub fn led_by(self, word: &str) -> impl Iterator<Item = &'static str> {
+        let rests = self.may_start_with(word).then(|| self.after(word)).into_iter().flatten();
+        let whole = rests.filter(|rest| rest.is_empty() || rest.starts_with([' ', '\n']));
+        whole.map(move |rest| Self::of(&self.text[self.text.len() - rest.len() - word.len()..]).first())
     }
 
     pub fn has_any<S: AsRef<str>>(self, words: &[S]) -> bool {

@@ -1,7 +1,10 @@
 //! Claude Code's decision procedure: deny, ask, safety checks, allow, and then the mode.
 
+use std::cell::OnceCell;
+
 use super::permission::{BASH, POWERSHELL, Permission};
 use super::settings::{Mode, Settings};
+use super::shell::Part;
 use crate::hosts::rule_list::unattended;
 use crate::matching::prefixes::Prefixed;
 use crate::matching::{glob, paths, url, words};
@@ -18,7 +21,8 @@ pub struct Judge<'a> {
 
 impl Gatekeeper for Settings {
     fn decide(&self, call: &Call) -> Decision {
-        let judge = |mode, shell| Judge { settings: self, mode, shell }.decide(call);
+        let parts = OnceCell::new();
+        let judge = |mode, shell| Judge { settings: self, mode, shell }.decide(call, &parts);
         let starting = self.starting_mode();
         let by_hand = if starting == Mode::Auto && !self.headless { Mode::Default } else { starting };
         let mut decision = judge(starting, BASH);
@@ -85,9 +89,10 @@ impl Gatekeeper for Settings {
 }
 
 impl Judge<'_> {
-    fn decide(&self, call: &Call) -> Decision {
+    /// `parts` keeps a shell line's commands, which are the same in every mode.
+    fn decide<'c>(&self, call: &'c Call, parts: &OnceCell<Vec<Part<'c>>>) -> Decision {
         let decision = match call {
-            Call::Shell(script) => self.shell(script),
+            Call::Shell(script) => self.shell(script, parts),
             Call::Read(path) => self.read(&self.settings.folders.absolute(path)),
             Call::Edit(path) => self.edit(&self.settings.folders.absolute(path)),
             Call::Fetch(address) => {

@@ -1,5 +1,7 @@
 //! How Claude Code judges a shell line.
 
+use std::cell::OnceCell;
+
 use super::decide::Judge;
 use super::permission::Permission;
 use super::settings::Mode;
@@ -13,7 +15,7 @@ use crate::rules::claude_code::*;
 const LONGEST_COMMAND: usize = 10_000;
 
 /// One command, with what the line has established before it.
-struct Part<'a> {
+pub struct Part<'a> {
     command: &'a Command,
     /// The texts that deny and ask rules are tried on.
     forms: Vec<String>,
@@ -24,8 +26,8 @@ struct Part<'a> {
 }
 
 impl Judge<'_> {
-    pub fn shell(&self, script: &Script) -> Decision {
-        let parts = self.parts(script);
+    pub fn shell<'s>(&self, script: &'s Script, parts: &OnceCell<Vec<Part<'s>>>) -> Decision {
+        let parts = parts.get_or_init(|| self.parts(script));
         let sandbox = self.sandbox(script);
         let auto_allows = sandbox.is_some()
             && self.mode != Mode::Auto
@@ -37,8 +39,8 @@ impl Judge<'_> {
             on_whole_tool || forms.iter().any(|form| permission.matches_command(form))
         };
         if let Some(decision) =
-            Decision::strictest(self.restriction(&forms, restricts).into_iter().chain(self.denied_file(&parts)))
-                .or_else(|| self.safety_check(&parts))
+            Decision::strictest(self.restriction(&forms, restricts).into_iter().chain(self.denied_file(parts)))
+                .or_else(|| self.safety_check(parts))
         {
             return decision;
         }
@@ -47,7 +49,7 @@ impl Judge<'_> {
         let whole_line = self.grant(&[&script.text], |permission| {
             permission.covers(self.shell) || (permission.is_exactly(&script.text) && parts.len() > 1)
         });
-        match whole_line.or_else(|| self.each_part(script, &parts)) {
+        match whole_line.or_else(|| self.each_part(script, parts)) {
             Some(decision) => decision.within(binding),
             None if auto_allows => {
                 Decision::by(Gate::Allow, &Rule::of(self.settings.merged.at("sandbox/autoAllowBashIfSandboxed")))

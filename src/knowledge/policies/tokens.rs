@@ -40,7 +40,7 @@ impl<'a> Token<'a> {
 }
 
 pub fn continued(hash: u64, text: &str) -> u64 {
-    match text.is_ascii() {
+    match text.is_ascii() || !text.contains(|letter: char| letter.is_uppercase() || letter == '’') {
         true => phrase_hash::extend(hash, text),
         false => phrase_hash::extend(hash, &text.to_lowercase().replace('’', "'")),
     }
@@ -54,9 +54,8 @@ pub fn is_wide(letter: char) -> bool {
 fn sort_of_name(name: &str) -> Sort {
     let first = name.split(' ').next().unwrap_or_default();
     let has_extension = || name.rsplit_once('.').is_some_and(|(_, extension)| lexicon::EXTENSIONS.has(extension));
-    if lexicon::PROGRAMS.has(first)
-        || (first != name && (first.starts_with("./") || lexicon::PROGRAMS.has(base_name(first))))
-    {
+    let program = if first != name { base_name(first) } else { first };
+    if lexicon::PROGRAMS.has(program) || (first != name && first.starts_with("./")) {
         Sort::Command
     } else if name.contains([' ', '(', '=', ':', '"', '\'', '$'])
         || name.starts_with(['@', '-'])
