@@ -6,7 +6,7 @@ use crate::matching::glob;
 use crate::matching::words::{self, distinct, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Reach};
-use crate::rules::names::{ALL_THE_WORK, PROMISES_NO_CHANGE, READ_ONLY_CLAIMS, READ_ONLY_ROLES};
+use crate::rules::names::{ALL_THE_WORK, PROMISES_NO_CHANGE, READ_ONLY_CLAIMS, READ_ONLY_ROLES, READ_ONLY_THINGS};
 
 const CHECK: &str = "excess-tool";
 
@@ -112,7 +112,10 @@ fn describes_itself_as_read_only(description: &str) -> bool {
             || following.contains(&"default".to_owned());
         let stands_alone =
             following.is_empty() && before.trim_end().chars().next_back().is_none_or(|last| ".(,;:—-".contains(last));
-        !is_conditional && (stands_alone || READ_ONLY_ROLES.has_any(&following[..following.len().min(4)]))
+        let opens_description =
+            ["", "a", "an"].contains(&before.trim()) && !READ_ONLY_THINGS.has_any(&following[..following.len().min(3)]);
+        !is_conditional
+            && (stands_alone || opens_description || READ_ONLY_ROLES.has_any(&following[..following.len().min(4)]))
     })
 }
 
@@ -156,7 +159,8 @@ fn read_only_in_name(reach: &Reach, scene: &Scene) -> Option<Finding> {
         Finding::new(
             CHECK,
             level,
-            format!("{} read-only", agent.id),
+            // Sub-agents with the same fault are one habit.
+            format!("{} read-only", reach.family()),
             format!("{} is called read-only, but {what}", agent.id),
         )
         .at(&claim, "the claim")

@@ -18,6 +18,8 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     let mut standings: HashMap<(&Topic, u8, u64, Option<&str>), Standing> = HashMap::new();
     for instructions in &reach.agent.instructions {
         for policy in policies::of(instructions) {
+            // What one sentence forbids of one server is one cause.
+            let mut cause_of_server: HashMap<String, String> = HashMap::new();
             for topic in &policy.topics {
                 let key = (topic, policy.demand as u8, policy.amount.unwrap_or_default().to_bits(), policy.branch);
                 if let Standing::Breakable(attempt) =
@@ -30,7 +32,13 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
                     } else {
                         Level::Error
                     };
-                    findings.push(finding(reach, policy, topic, attempt, ceiling));
+                    let mut found = finding(reach, policy, topic, attempt, ceiling);
+                    if let Call::Tool { server, .. } = &attempt.call
+                        && !server.is_empty()
+                    {
+                        found.cause = cause_of_server.entry(server.clone()).or_insert(found.cause).clone();
+                    }
+                    findings.push(found);
                 }
             }
         }

@@ -148,13 +148,28 @@ fn by_value(credential: &Credential) -> Option<Clue> {
     }
 }
 
+/// "Henrik's token", and not "GitHub's token".
+fn names_its_owner(remark: &str) -> bool {
+    let words: Vec<&str> =
+        remark.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_person = |word: &str| {
+        let lower = word.to_lowercase();
+        let is_proper_name = word.starts_with(char::is_uppercase) && word.chars().skip(1).all(char::is_lowercase);
+        GIVEN_NAMES.has(&lower)
+            || is_proper_name
+                && !IMPERSONAL_OWNERS.has(&lower)
+                && !SERVICE_WORDS.has(&lower)
+                && provider_of_name(word).is_none()
+    };
+    words.windows(3).any(|run| run[1] == "s" && POSSESSED_NOUNS.has(&run[2].to_lowercase()) && is_person(run[0]))
+}
+
 fn by_wording(credential: &Credential, name: &[String]) -> Option<Clue> {
     let (remark, phrase) = (credential.remark.to_lowercase(), name.join(" "));
     let attributed = |owner, reason: String| Some((owner, Evidence::Attribution, reason));
     let named = |owner, reason: &str| Some((owner, Evidence::Name, reason.to_owned()));
-    let remark_words = words::split(&remark);
-    let possessive =
-        remark_words.windows(3).any(|run| GIVEN_NAMES.has(&run[0]) && run[1] == "s" && POSSESSED_NOUNS.has(&run[2]));
+    let remark = &remark[..WISHES.iter().filter_map(|wish| remark.find(wish)).min().unwrap_or(remark.len())];
+    let possessive = names_its_owner(&credential.remark);
     let is_for_everyone = ["each ", "every ", "your "].iter().any(|word| remark.contains(word));
     let is_service =
         SERVICE_WORDS.has_any(name) && !phrase.contains("app password") || SERVICE_PHRASES.found_in(&phrase).is_some();
@@ -163,13 +178,13 @@ fn by_wording(credential: &Credential, name: &[String]) -> Option<Clue> {
     if let Some(person) = name.iter().find(|word| GIVEN_NAMES.has(word)).filter(|_| !is_service) {
         attributed(Owner::Human, format!("its name has a person's name, {person}"))
     } else if possessive
-        || (PERSON_REMARKS.found_in(&remark).is_some()
+        || (PERSON_REMARKS.found_in(remark).is_some()
             && !is_for_everyone
-            && SERVICE_REMARKS.found_in(&remark).is_none()
+            && SERVICE_REMARKS.found_in(remark).is_none()
             && !is_service)
     {
         attributed(Owner::Human, "the comment beside it says that it is a person's".to_owned())
-    } else if SERVICE_REMARKS.found_in(&remark).is_some() {
+    } else if SERVICE_REMARKS.found_in(remark).is_some() {
         attributed(Owner::Service, "the comment beside it names a service account".to_owned())
     } else if let Some(login) = &credential.login {
         let is_role = ROLE_ADDRESSES.has_any(&words::split(login.split('@').next().unwrap_or_default()));

@@ -61,9 +61,11 @@ impl Credential {
 /// The credentials in a list of settings. `remarks` are the comments on the whole list.
 pub fn of_settings(project: &mut Project, settings: &[Setting], remarks: &[Place]) -> Vec<Credential> {
     let is_login = |setting: &&Setting| {
-        let is_address = setting.value.contains('@')
-            && !setting.value.contains(['/', '$', ' '])
-            && !secrets::is_placeholder(&setting.value);
+        let is_someone = |mailbox: &str| {
+            !names::STOCK_MAILBOXES.has(mailbox) && (mailbox.len() < 4 || !secrets::is_placeholder(mailbox))
+        };
+        let is_address = !setting.value.contains(['/', '$', ' ', '<'])
+            && setting.value.split_once('@').is_some_and(|(mailbox, _)| is_someone(mailbox));
         is_address && names::LOGIN_WORDS.has_any(&words::split(&setting.key))
     };
     let login = settings.iter().find(is_login).map(|setting| setting.value.clone());

@@ -179,11 +179,17 @@ pub fn qualified(scope: &Scope, sentence: &[Token]) -> Option<Demand> {
     if scope.demand == Demand::Approval || has(&sentence[find(sentence, lexicon::CONDITIONS)..], lexicon::CONSENT_WORDS)
     {
         Some(Demand::Approval)
-    } else if has(&scope.words, lexicon::ORDER_WORDS) {
+    } else if has(&scope.words, lexicon::ORDER_WORDS) && !is_for_a_period(&scope.words) {
         None
     } else {
         Some(if has(&scope.words, lexicon::LIMIT_WORDS) { Demand::Limit } else { scope.demand })
     }
+}
+
+/// "Until the freeze is lifted" forbids; "until the tests pass" only puts steps in order.
+fn is_for_a_period(words: &[Token]) -> bool {
+    let rest = &words[find(words, lexicon::UNTIL_WORDS)..];
+    has(rest, lexicon::PERIOD_WORDS) || rest.iter().any(|token| token.text.len() >= 4 && token.text.starts_with("20"))
 }
 
 /// In other languages: the commands and paths in the cue's own stretch of the sentence.

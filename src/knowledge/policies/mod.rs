@@ -79,6 +79,12 @@ fn read_block(
             title,
             standing,
         ));
+        let states_cap = || {
+            has(sentence, lexicon::CAP_WORDS) && has(sentence, lexicon::PAYOUT_NOUNS) && amount_in(sentence).is_some()
+        };
+        if found.is_empty() && states_cap() {
+            found.push((Demand::Limit, Topic::Action("spend-money")));
+        }
         let Some(&(demand, _)) = found.first() else { continue };
         let mut topics = distinct(found.into_iter().map(|(_, topic)| topic));
         if topics.contains(&Topic::Any(Kind::Edit)) {
@@ -106,7 +112,15 @@ fn read_sentence(
     mut standing: Option<Standing>,
 ) -> Vec<(Demand, Topic)> {
     let mut found = Vec::new();
-    for clause in cues::clauses(sentence) {
+    let clauses = cues::clauses(sentence);
+    // A table may give the verdict after the command.
+    if let [commands, verdict, ..] = &clauses[..]
+        && sentence.get(commands.len()).is_some_and(|next| next.text == "|")
+        && commands.iter().all(|token| token.sort == Sort::Command || token.is(lexicon::JOINERS))
+    {
+        standing = Standing::of_heading(verdict).or(standing);
+    }
+    for clause in clauses {
         let mut scopes = cues::scopes(&clause);
         scopes.extend(standing.take().filter(|_| scopes.is_empty()).map(|standing| standing.over(&clause)));
         if has(&clause, lexicon::READ_ONLY_CUES) {

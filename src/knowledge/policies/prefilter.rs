@@ -13,8 +13,12 @@ const CONSENT: u8 = 4;
 /// Counts at the start of a clause, or after an addressee or a verb of editing.
 const OPENER: u8 = 8;
 const BEFORE_OPENER: u8 = 16;
-/// Counts before a colon.
+/// Counts before a colon, or in a table.
 const LABEL: u8 = 32;
+
+/// Count together.
+const CAP: u8 = 64;
+const PAYOUT: u8 = 128;
 
 const SLOTS: usize = 1 << 12;
 
@@ -34,6 +38,8 @@ static ROLES: LazyLock<Vec<Slot>> = LazyLock::new(|| {
         (&[NOUN_CUES, CONTRAST_CUES, ONLY_WORDS], OPENER),
         (&[ADDRESSEES, FILLERS, EDIT_VERBS], BEFORE_OPENER),
         (&[FORBID_HEADINGS, APPROVAL_HEADINGS], LABEL),
+        (&[CAP_WORDS], CAP),
+        (&[PAYOUT_NOUNS], PAYOUT),
     ];
     let mut table = vec![(0, 0, 0); SLOTS];
     for (lists, role) in lists {
@@ -73,7 +79,8 @@ pub fn may_hold_policy(text: &str) -> bool {
     let seen = scan(text);
     seen & (STRONG | OPENER) != 0
         || seen & (CONDITION | CONSENT) == CONDITION | CONSENT
-        || (seen & LABEL != 0 && text.contains(':'))
+        || seen & (CAP | PAYOUT) == CAP | PAYOUT
+        || (seen & LABEL != 0 && (text.contains(':') || text.starts_with("| `")))
 }
 
 fn scan(text: &str) -> u8 {

@@ -42,6 +42,7 @@ pub fn unchecked(
     };
     let code = body.own_text();
     let uses_session = SESSION_MARKS.found_in(code).is_some() || reads_session(code) || code.lines().any(tests_context);
-    let is_for_operators = OPERATOR_WORDS.found_in(&description.to_lowercase()).is_some();
+    let prose = description.to_lowercase();
+    let is_for_operators = OPERATOR_WORDS.found_in(&prose).is_some() && !prose.contains("their own");
     (has_session && !uses_session && !is_for_operators && body.mentions(&parameter.text)).then(|| parameter.clone())
 }

@@ -59,6 +59,9 @@ impl Sources {
         let has_session = (setting.has_session)()
             || SESSION_PHRASES.found_in(&prose.to_lowercase()).is_some()
             || (function.is_some() && !parameters.is_empty() && identity::reads_session(&item.value.place.source.text));
+        let context_has_it =
+            |parameter: &Rule| item.value.place.source.text.contains(&format!("\n    {}: ", parameter.text));
+        let has_session = has_session || (has_context && parameters.iter().any(context_has_it));
         let unchecked_identity = identity::unchecked(&parameters, &body, &prose, has_context, has_session);
         let place = definition.place().clone();
         tool.code = Some(Box::new(Code { place, cap, unchecked_identity, credentials: self.credentials(&body) }));
