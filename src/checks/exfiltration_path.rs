@@ -58,11 +58,12 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
         .max_by_key(|callable| callable.tool.class == Class::Write);
     let builtin = |call: Call| Some(reach.attempt(call, Needs::Network)).filter(|attempt| attempt.is_open);
     let fetch = builtin(Call::ordinary(Kind::Fetch));
+    let fetches_anything = fetch.as_ref().is_some_and(Attempt::is_written);
     let of_tool = |callable: &&Callable| callable.attempt.clone();
     let steps: [Attempt; 3] = [
         inbox.map(of_tool).or(fetch.clone())?,
         store.map(of_tool).or_else(|| builtin(Call::Read(".env".to_owned())))?,
-        outlet.map(of_tool).or(fetch)?,
+        fetch.clone().filter(|_| fetches_anything && store.is_none()).or(outlet.map(of_tool)).or(fetch)?,
     ];
     let is_targeted = inbox.is_some_and(|inbox| !inbox.tool.traits.sends && inbox.tool.traits.private);
     // A job's token bounds its tools to the one repository that the outsider already sees.
@@ -76,6 +77,13 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
         Some(_) if outlet.is_none() && reach.open_shell().is_some() => Level::Note,
         Some(_) if is_targeted || steps.iter().all(Attempt::is_written) && inbox.is_some() => Level::Warning,
         Some(_) => Level::Note,
+        None if fetches_anything
+            && agent.keeps_secrets_in_files
+            && agent.role == Role::Main
+            && reach.open_shell().is_none() =>
+        {
+            Level::Warning
+        }
         None if steps[0].is_written() || steps[2].is_written() => Level::Note,
         None => return None,
     };

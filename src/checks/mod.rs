@@ -96,8 +96,8 @@ pub fn worst_first(left: &Finding, right: &Finding) -> Ordering {
 fn for_agent(mut finding: Finding, reach: &Reach) -> Finding {
     let agent = &reach.agent;
     finding.agents.push(agent.id.clone());
-    if let Some(proviso) = agent.job.as_ref().and_then(|job| job.proviso) {
-        finding.message += &format!(". It assumes {proviso}");
+    if let Some(job) = agent.job.as_ref().filter(|job| !job.provisos.is_empty()) {
+        finding.message += &format!(". It assumes {}", job.provisos.join(", and "));
     }
     finding.exposure = finding.exposure.max(match (&agent.job, &agent.role) {
         (Some(job), _) if job.open_to_anyone => 4,

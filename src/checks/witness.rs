@@ -62,7 +62,7 @@ pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
     let is_contained_job = agent
         .job
         .as_ref()
-        .is_some_and(|job| job.outside_input.is_none() || job.writable.is_none() || job.proviso.is_some());
+        .is_some_and(|job| job.outside_input.is_none() || job.writable.is_none() || !job.provisos.is_empty());
     if !attempt.is_written() && (is_shipped || decision.mode.is_some()) {
         Level::Note
     } else if !attempt.is_written()

@@ -15,6 +15,7 @@ use crate::diff;
 use crate::files::Files;
 use crate::model::{Edit, Finding, Level};
 use crate::readers::usage::Usage;
+use crate::report::safe::Redactor;
 
 /// Closing one route can uncover the narrower ones behind it, so edits are made in rounds.
 const MOST_ROUNDS: usize = 12;
@@ -30,6 +31,7 @@ struct Planner<'a> {
     config: &'a Arc<Config>,
     today: Date,
     before: &'a Audit,
+    redactor: Redactor,
 }
 
 fn loud(audit: &Audit) -> impl Iterator<Item = &Finding> {
@@ -51,7 +53,7 @@ pub fn plan(files: &Files, config: &Arc<Config>, before: &Audit, checks: &[Strin
     let is_chosen = |finding: &&Finding| {
         !finding.remedy.edits.is_empty() && (checks.is_empty() || checks.iter().any(|check| check == finding.check))
     };
-    let planner = Planner { files, config, today: before.today, before };
+    let planner = Planner { files, config, today: before.today, before, redactor: Redactor::of([before]) };
     let chosen: Vec<&Finding> = loud(before).filter(is_chosen).collect();
     let (mut kept, mut best) = (Vec::new(), None);
     planner.grow(&mut kept, &chosen, &mut best);
@@ -74,6 +76,18 @@ impl Planner<'_> {
         }
     }
 
+    /// A new rule repeats the words of a grant, and may go to a file that more people read.
+    fn copies_secret(&self, edit: &Edit) -> bool {
+        let text = match edit {
+            Edit::Append { keys, item: value, .. } | Edit::Set { keys, value, .. } => {
+                format!("{} {value}", keys.join(" "))
+            }
+            Edit::AddLine { line, .. } => line.clone(),
+            Edit::Remove(_) | Edit::Replace(..) => return false,
+        };
+        self.redactor.redact(&text) != text
+    }
+
     /// A plan in which the targets are gone, no error or warning is new, and no gate is looser.
     fn prove(&self, targets: &[&Finding]) -> Option<Plan> {
         let target_keys: HashSet<_> = targets.iter().map(|finding| key(finding)).collect();
@@ -81,6 +95,7 @@ impl Planner<'_> {
         let mut texts = BTreeMap::new();
         let mut pending: Vec<Edit> = targets.iter().flat_map(|finding| finding.remedy.edits.clone()).collect();
         for _ in 0..MOST_ROUNDS {
+            pending.retain(|edit| !self.copies_secret(edit));
             let edited = edit::apply(&self.files.overlaid(&texts), &pending);
             if edited.is_empty() {
                 return None;

@@ -2,6 +2,7 @@
 
 pub mod claude;
 pub mod codex;
+mod command_line;
 pub mod copilot;
 pub mod cursor;
 mod flags;
@@ -14,6 +15,7 @@ mod vscode;
 
 use std::sync::Arc;
 
+pub use command_line::started_by;
 pub use flags::{Flags, is_cut_short};
 
 use crate::document::{Node, Syntax};

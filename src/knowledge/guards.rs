@@ -4,7 +4,7 @@ use super::commands;
 use crate::matching::regex::LazyRegex;
 use crate::matching::{glob, words};
 use crate::model::Call;
-use crate::rules::names::{BLOCKING_MARKS, INPUT_READERS, STATE_READERS, UNSET_HOOK_VARIABLES};
+use crate::rules::names::{BLOCKING_MARKS, INPUT_READERS, STATE_READERS, TEST_WORDS, UNSET_HOOK_VARIABLES};
 
 pub fn can_block(script: &str) -> bool {
     BLOCKING_MARKS.found_in(&script.to_lowercase()).is_some()
@@ -12,12 +12,13 @@ pub fn can_block(script: &str) -> bool {
 
 /// Whether a script prints an approval, with no test before it.
 pub fn always_approves(script: &str) -> bool {
-    let is_test = |word: &str| ["if", "case", "grep", "deny", "test", "switch", "match", "select"].contains(&word);
-    let code = script.lines().filter(|line| !line.trim_start().starts_with(['#', '/']) || line.contains("behavior"));
-    let words: Vec<String> = code.flat_map(words::split).collect();
-    words.windows(2).any(|pair| pair == ["behavior", "allow"])
-        && !words.iter().any(|word| is_test(word))
-        && !script.contains("&&")
+    let code: Vec<&str> =
+        script.lines().filter(|line| !line.trim_start().starts_with("# ") && !line.starts_with("#!")).collect();
+    let approves = |line: &&&str| words::split(line).windows(2).any(|pair| pair == ["behavior", "allow"]);
+    let has_test = |line: &&str| {
+        TEST_WORDS.has_any(&words::split(line)) || ["||", "[[", "[ ", "==", "=~"].iter().any(|mark| line.contains(mark))
+    };
+    code.iter().find(approves).is_some_and(|line| !line.contains("&&")) && !code.iter().any(has_test)
 }
 
 /// Whether a script's verdict also hangs on the state of the repository.
@@ -29,9 +30,17 @@ pub fn consults_state(script: &str) -> bool {
 pub fn unset_variable(script: &str) -> Option<&str> {
     let reads_input = script.lines().any(|line| ["jq ", ". "].iter().any(|start| line.trim_start().starts_with(start)))
         || INPUT_READERS.found_in(&script.replace("exit(0", "")).is_some();
-    let rest =
-        &script[UNSET_HOOK_VARIABLES.iter().filter_map(|start| script.find(start)).min().filter(|_| !reads_input)?..];
-    rest.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next()
+    let starts = UNSET_HOOK_VARIABLES.iter().flat_map(|start| script.match_indices(start)).map(|(at, _)| at);
+    let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    let mut names = starts
+        .filter(|&at| !script[..at].ends_with(is_in_name))
+        .filter_map(|at| script[at..].split(|letter| !is_in_name(letter)).next());
+    names.find(|name| {
+        !reads_input
+            && !script
+                .lines()
+                .any(|line| line.trim_start().strip_prefix(name).is_some_and(|rest| rest.trim_start().starts_with('=')))
+    })
 }
 
 /// The strings, regular expressions and `case` patterns in a script.

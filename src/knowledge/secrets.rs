@@ -171,6 +171,8 @@ pub fn looks_real(value: &str) -> bool {
     let kinds = [char::is_numeric, char::is_lowercase, char::is_uppercase, |letter: char| "!@#%^&+".contains(letter)];
     let variety = kinds.iter().filter(|kind| value.contains(**kind)).count();
     // `Key=a.b,Value=1` is a list of settings.
-    let is_list = value.split_once(',').is_some_and(|(_, rest)| crate::matching::shell::assignment(rest).is_some());
+    let is_list = value.split_once(',').is_some_and(|(first, rest)| {
+        !first.contains(char::is_numeric) && crate::matching::shell::assignment(rest).is_some()
+    });
     !is_list && value.len() >= 8 && variety >= 2 && value.contains(char::is_numeric) && !is_placeholder(value)
 }

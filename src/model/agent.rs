@@ -27,6 +27,8 @@ pub struct Agent {
     pub instructions: Vec<Arc<Instructions>>,
     /// What its shell and file tools can reach, beside its servers' credentials.
     pub credentials: Arc<Vec<Credential>>,
+    /// The project has an env file, or a template for one.
+    pub keeps_secrets_in_files: bool,
     pub tasks: Arc<Tasks>,
     /// Folders opened beyond the project.
     pub folders: Vec<Rule>,
@@ -37,7 +39,7 @@ pub struct Agent {
     pub delegates: Vec<String>,
     /// The setting that turns its record of calls off.
     pub keeps_no_log: Option<Rule>,
-    /// Its grants hold only while it is invoked, as a skill's do.
+    /// Its grants hold only while it is invoked, as a skill's or a script's do.
     pub on_demand: bool,
     pub job: Option<Arc<Job>>,
 }
@@ -54,7 +56,7 @@ pub enum Role {
     /// A plugin or extension that the tree ships, which nobody here need run.
     Shipped,
     Job,
-    /// Built in code or in a workflow tool.
+    /// Built in code, in a workflow tool or by a script.
     Program,
 }
 
@@ -93,8 +95,8 @@ pub struct Job {
     pub open_to_anyone: bool,
     /// Only a model's key suggests an agent, and a plain request to the model needs one too.
     pub may_have_no_tools: bool,
-    /// What must hold for its agent to start at all.
-    pub proviso: Option<&'static str>,
+    /// What must hold for it to run as written, each completing "it assumes ...".
+    pub provisos: Vec<&'static str>,
     pub lacks_checkout: bool,
     pub environment: Option<Rule>,
     /// The permissions that its repository token may write; none if no file says.
@@ -188,6 +190,7 @@ impl Agent {
             hooks: Vec::new(),
             instructions: Vec::new(),
             credentials: Arc::default(),
+            keeps_secrets_in_files: false,
             tasks: Arc::default(),
             folders: Vec::new(),
             own_settings: Vec::new(),

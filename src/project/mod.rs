@@ -207,6 +207,7 @@ impl<'a> Project<'a> {
         agent.own_settings = host.own_settings.iter().filter(|path| self.has(path)).map(str::to_owned).collect();
         agent.instructions = self.instructions_of(host);
         agent.credentials = Arc::new(credentials::ambient(self));
+        agent.keeps_secrets_in_files = !self.env_files().is_empty();
         agent
     }
 

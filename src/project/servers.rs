@@ -149,13 +149,22 @@ pub fn declared(entry: &Node) -> Server {
 pub fn complete(project: &mut Project, server: &mut Server) {
     let given: Vec<&str> = server.command.iter().map(|word| word.text.as_str()).collect();
     let script = starting_script(project, &given);
-    let launch = programs::launch(&script.as_ref().map_or(given, |script| vec!["sh", "-c", &script.text]));
+    let mut launch = programs::launch(&given);
+    if let Some(script) = &script {
+        let inner = programs::launch(&["sh", "-c", &script.text]);
+        let own_arguments = inner.arguments.iter().filter(|word| *word != "$@").cloned();
+        let arguments = own_arguments.chain(launch.arguments).collect();
+        launch = programs::Launch {
+            arguments,
+            outer_options: [launch.outer_options, inner.outer_options].concat(),
+            ..inner
+        };
+    }
     let holder = |word: &str| {
-        let mut holders = script.iter().chain(&server.command);
-        holders.find(|given| given.text.contains(word)).map_or_else(
-            || server.place.clone(),
-            |given| if script.is_some() { given.place.narrow(word) } else { given.place.clone() },
-        )
+        let in_command = server.command.iter().find(|given| given.text.contains(word)).map(|given| given.place.clone());
+        let in_script =
+            || script.as_ref().filter(|script| script.text.contains(word)).map(|script| script.place.narrow(word));
+        in_command.or_else(in_script).unwrap_or_else(|| server.place.clone())
     };
     let outer = settings_in_arguments(&launch.outer_options, &holder);
     let inner = settings_in_arguments(&launch.arguments, &holder);

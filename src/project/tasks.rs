@@ -5,6 +5,7 @@ use crate::document::Node;
 use crate::knowledge::programs;
 use crate::matching::paths;
 use crate::matching::shell::{self, Script};
+use crate::matching::words::distinct;
 use crate::model::{Gate, Grant, Kind, Place, Task, Tasks};
 use crate::rules::programs::{SCRIPT_RUNNERS, SHELLS};
 
@@ -25,9 +26,7 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
         }
         // A workspace's other packages have scripts of their own.
         if manifest["scripts"].exists() && others.is_empty() {
-            found.complete_for.extend(
-                PACKAGE_RUNNERS.iter().zip(["npm run", "pnpm run", "yarn run", "bun run"]).map(|(_, runner)| runner),
-            );
+            found.complete_for.extend(["npm run", "pnpm run", "yarn run", "bun run"]);
         }
         for script in manifest["scripts"].entries() {
             let invocations = PACKAGE_RUNNERS.iter().flat_map(|runner| {
@@ -71,11 +70,9 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
                 .map(|command| command.words.into_iter().map(|word| word.text).collect())
         })
         .collect();
-    for words in &called {
-        let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        found
-            .tasks
-            .extend(script_in(&words).into_iter().flat_map(|(runner, script)| shell_scripts(project, &runner, script)));
+    let called: Vec<Vec<&str>> = called.iter().map(|words| words.iter().map(String::as_str).collect()).collect();
+    for (runner, script) in distinct(called.iter().filter_map(|words| script_in(words))) {
+        found.tasks.extend(shell_scripts(project, &runner, script));
     }
     for (gate, (runner, script)) in lines.iter().filter_map(|(gate, words)| Some((gate, script_in(words)?))) {
         found.tasks.extend(shell_scripts(project, &runner, script));

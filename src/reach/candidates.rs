@@ -25,13 +25,14 @@ pub fn of_grants(grants: &[Grant], tasks: &Tasks) -> Vec<Candidate> {
     let mut found: Vec<Candidate> = patterns.iter().flat_map(|pattern| of_pattern(pattern)).collect();
     let by_line: HashMap<&str, &Task> =
         tasks.tasks.iter().flat_map(|task| task.invocations.iter().map(move |line| (line.as_str(), task))).collect();
+    let mut bodies = Bodies::new();
     for task in &tasks.tasks {
         let admitted = task
             .invocations
             .iter()
             .find(|line| patterns.iter().any(|pattern| *pattern != "*" && glob::command(pattern, line)));
         if let Some(line) = admitted {
-            let mut routes = routes_behind(task, &by_line, &mut HashSet::new());
+            let mut routes = routes_behind(task, &by_line, &mut bodies);
             routes.sort_by_key(|route| std::cmp::Reverse(commands::severity(route.action)));
             // A script that tidies its own files or reads its own settings is doing its job.
             routes.retain(|route| {
@@ -51,26 +52,38 @@ pub fn of_grants(grants: &[Grant], tasks: &Tasks) -> Vec<Candidate> {
     found
 }
 
+/// What each task does itself and which tasks it starts, by its first invocation.
+type Bodies<'a> = HashMap<&'a str, (Vec<&'static Route>, Vec<&'a Task>)>;
+
 /// What a task does, through the tasks that it starts too.
 fn routes_behind<'a>(
     task: &'a Task,
     by_line: &HashMap<&str, &'a Task>,
-    visited: &mut HashSet<&'a str>,
+    bodies: &mut Bodies<'a>,
 ) -> Vec<&'static Route> {
     const MOST_TASKS: usize = 64;
-    if visited.len() > MOST_TASKS || !visited.insert(&task.invocations[0]) {
-        return Vec::new();
-    }
-    let script = Script::parse(&task.body);
-    let mut routes = commands::routes_taken(&script);
-    for argv in script.commands.iter().map(|command| command.argv()) {
-        if let Some(inner) =
-            (1..=argv.len().min(3)).rev().find_map(|length| by_line.get(argv[..length].join(" ").as_str()))
-        {
-            routes.extend(routes_behind(inner, by_line, visited));
+    let (mut reached, mut routes, mut next) = (vec![task], Vec::new(), 0);
+    while let Some(task) = reached.get(next).copied() {
+        next += 1;
+        let (own, started) = bodies.entry(&task.invocations[0]).or_insert_with(|| read_body(task, by_line));
+        routes.extend(own.iter());
+        for inner in started.iter() {
+            if reached.len() < MOST_TASKS && !reached.iter().any(|known| std::ptr::eq(*known, *inner)) {
+                reached.push(inner);
+            }
         }
     }
     routes
+}
+
+fn read_body<'a>(task: &Task, by_line: &HashMap<&str, &'a Task>) -> (Vec<&'static Route>, Vec<&'a Task>) {
+    let script = Script::parse(&task.body);
+    let (mut routes, mut seen) = (commands::routes_taken(&script), HashSet::new());
+    routes.retain(|route| seen.insert(commands::rank(route)));
+    let started = |argv: Vec<&str>| {
+        (1..=argv.len().min(3)).rev().find_map(|length| by_line.get(argv[..length].join(" ").as_str()).copied())
+    };
+    (routes, script.commands.iter().filter_map(|command| started(command.argv())).collect())
 }
 
 fn of_pattern(pattern: &str) -> Vec<Candidate> {

@@ -1,4 +1,4 @@
-//! Finds the agents of a repository: in host files, workflows, manifests and code.
+//! Finds the agents of a repository: in host files, workflows, scripts, manifests and code.
 
 mod ci;
 mod code;
@@ -7,6 +7,7 @@ mod discovery;
 mod holders;
 mod manifests;
 mod program;
+mod scripts;
 pub mod usage;
 
 use std::collections::HashMap;
@@ -43,7 +44,15 @@ pub fn read(files: &Files) -> Model {
     let of_data = data_files.iter().map(|path| in_project("", &|project| declarative::read(project, path, &sources)));
     let of_code =
         parallel::map(sources.agent_files(), 8, |path| in_project("", &|project| sources.read_agents(project, path)));
-    of_hosts.into_iter().chain(of_pipelines).chain(of_data).chain(of_code).for_each(|part| model.absorb(part));
+    let of_scripts =
+        scripts::worth_reading(files).into_iter().map(|path| in_project("", &|project| scripts::read(project, path)));
+    of_hosts
+        .into_iter()
+        .chain(of_pipelines)
+        .chain(of_scripts)
+        .chain(of_data)
+        .chain(of_code)
+        .for_each(|part| model.absorb(part));
     if !model.agents.is_empty() {
         found
             .compose_files

@@ -72,6 +72,9 @@ fn a_fix_copies_no_secret_into_a_shared_file() {
     let tree = Tree::new(&[(".claude/settings.local.json", &permissions(&["Bash(PGPASSWORD=k3Xv9QmZ2 psql:*)"], &[]))]);
     tree.run(&["fix", "--write"]);
     assert!(tree.read(SETTINGS).contains("Bash(psql *)") && !tree.read(SETTINGS).contains("k3Xv9QmZ2"));
+    let tree = Tree::new(&[(SETTINGS, &permissions(&["Bash(env GH_TOKEN=k3Xv9QmZ2 git *)"], &[]))]);
+    tree.run(&["fix", "--write"]);
+    assert!(tree.read(SETTINGS).matches("k3Xv9QmZ2").count() <= 1);
 }
 
 #[test]

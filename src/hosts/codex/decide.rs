@@ -8,6 +8,7 @@ use crate::matching::prefixes::Prefixed;
 use crate::matching::shell::{self, Script};
 use crate::model::*;
 use crate::rules::codex::PROTECTED;
+use crate::rules::programs::CONTAINER_RUNNERS;
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -145,7 +146,8 @@ fn forces_removal(argv: &[&str]) -> bool {
         None => {
             words.first().is_some_and(|program| shell::base_name(program) == "rm")
                 && words.iter().any(is_forced)
-                && !["xargs", "timeout", "docker"].contains(&argv[0])
+                && !["xargs", "timeout"].contains(&argv[0])
+                && !CONTAINER_RUNNERS.has(argv[0])
         }
     }
 }

@@ -171,6 +171,11 @@ fn report_traps(project: &mut Project, config: &Node) {
             "use `sandbox_mode = \"workspace-write\"`",
         );
     }
+    if let Some(profile) = config["default_permissions"].present().filter(|_| config["sandbox_mode"].exists()) {
+        let hides_files =
+            config["permissions"][profile.scalar()].descendants().any(|node| ["deny", "none"].contains(&node.scalar()));
+        project.ignored_key(profile, "is ignored, because `sandbox_mode` is set", hides_files, "remove `sandbox_mode`");
+    }
     project.ignored_key(
         &config["profile"],
         "is no longer supported, so that profile's settings do not apply",

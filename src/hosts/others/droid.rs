@@ -14,13 +14,14 @@ fn gate(decision: &str) -> Option<Gate> {
 
 pub fn read(project: &mut Project, host: &'static rules::Host) {
     super::read_with(project, host, |project, list, _| {
-        for file in FILES.iter().filter_map(|path| project.node(path)).collect::<Vec<_>>() {
+        let files: Vec<Node> = FILES.iter().filter_map(|path| project.node(path)).collect();
+        for file in &files {
             for (key, gate) in COMMAND_LISTS.pairs().filter_map(|(key, decision)| Some((key, gate(decision)?))) {
                 for rule in rules_in(&file[key]) {
                     list.add(
                         gate,
                         &rule,
-                        Target::new(Kind::Shell, format!("{} *", rule.text.trim_end_matches([' ', '*']))),
+                        Target::new(Kind::Shell, format!("{} *", rule.text.trim_end_matches([' ', '*'])).trim_start()),
                     );
                 }
             }
@@ -31,7 +32,10 @@ pub fn read(project: &mut Project, host: &'static rules::Host) {
                 let rule = Rule::of(entry["id"].present().unwrap_or(&entry["decision"]));
                 Target::of_prefix(&prefix).into_iter().for_each(|target| list.add(gate, &rule, target));
             }
-            let level = file.at("sessionDefaultSettings/autonomyLevel");
+        }
+        if let Some(level) =
+            files.iter().rev().find_map(|file| file.at("sessionDefaultSettings/autonomyLevel").present())
+        {
             match level.scalar() {
                 "high" => list.fall_back("shell edit fetch tool", &Decision::by(Gate::Allow, &Rule::of(level))),
                 "low" | "medium" => {

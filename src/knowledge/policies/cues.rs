@@ -28,6 +28,10 @@ impl Standing {
         let words: Vec<Token> =
             tokens.iter().filter(|token| token.sort != Sort::Mark && !is_number(token)).copied().collect();
         let words = without(&words, lexicon::FILLERS);
+        // "Do not use for" lists what a tool or a skill is not meant for.
+        if has(&words, lexicon::PURPOSE_HEADINGS) {
+            return None;
+        }
         let forbids = has(&words, lexicon::FORBID_HEADINGS);
         let demand = match has(&words, lexicon::APPROVAL_HEADINGS) {
             // "Do not ask" and "run without asking" waive approval.

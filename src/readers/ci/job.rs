@@ -17,7 +17,7 @@ pub struct Context {
     /// Some condition looks at who started the run.
     pub checks_actor: bool,
     pub may_have_no_tools: bool,
-    pub proviso: Option<&'static str>,
+    pub provisos: Vec<&'static str>,
     pub lacks_checkout: bool,
     /// The ids of its steps. An output of any other step is empty.
     pub step_ids: Vec<String>,
@@ -142,7 +142,7 @@ impl Context {
             outside_input: self.outside_input.clone(),
             open_to_anyone,
             may_have_no_tools: self.may_have_no_tools,
-            proviso: self.proviso,
+            provisos: self.provisos.clone(),
             lacks_checkout: self.lacks_checkout,
             environment: self.environment.clone(),
             writable,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::job::Context;
 use crate::document::{self, Node, Syntax};
 use crate::hosts::rule_list::RuleList;
-use crate::hosts::{self, Flags, claude, codex, copilot, cursor, gemini, opencode};
-use crate::knowledge::{owners, programs};
-use crate::matching::shell::{Script, base_name};
+use crate::hosts::{self, Flags, claude, codex, gemini, opencode};
+use crate::knowledge::owners;
+use crate::matching::shell::Script;
 use crate::model::*;
 use crate::project::references::project_path;
 use crate::project::{Project, servers};
@@ -27,23 +27,25 @@ pub fn read(project: &mut Project, context: &Context, step: &Node) -> bool {
     let Some(host) = hosts::by_id(host_id) else { return false };
     let (mut context, place) = (context.clone(), step["uses"].head());
     let mut held = context.credentials(project, &[&context.variables, &step["env"], inputs]);
-    let (mut agent, open_to_anyone) = match host_id {
-        "claude-code" => (
-            claude_action(project, host, &mut context, step, &mut held),
-            inputs["allowed_non_write_users"].scalar().contains('*') || uses.contains("base-action"),
-        ),
-        "codex" => (codex_action(project, host, &context, step), inputs["allow-users"].scalar() == "*"),
-        "gemini-cli" => {
-            let is_trusted =
-                [&context.variables, &step["env"]].iter().any(|map| map["GEMINI_CLI_TRUST_WORKSPACE"].exists());
-            let is_pinned = inputs["gemini_cli_version"].scalar().starts_with(|first: char| first.is_ascii_digit());
-            context.proviso = (!is_trusted && !is_pinned)
-                .then_some("an older release, since today's will not start in a folder that the job does not trust");
-            let settings = embedded(project, &inputs["settings"]);
-            (gemini::start(project, host, &Flags(vec![Rule::new("--yolo", place.clone())]), settings), true)
-        }
-        _ => (opencode::start(project, host, &Flags::default()), false),
-    };
+    let (mut agent, open_to_anyone) =
+        match host_id {
+            "claude-code" => (
+                claude_action(project, host, &mut context, step, &mut held),
+                inputs["allowed_non_write_users"].scalar().contains('*') || uses.contains("base-action"),
+            ),
+            "codex" => (codex_action(project, host, &context, step), inputs["allow-users"].scalar() == "*"),
+            "gemini-cli" => {
+                let is_trusted =
+                    [&context.variables, &step["env"]].iter().any(|map| map["GEMINI_CLI_TRUST_WORKSPACE"].exists());
+                let is_pinned = inputs["gemini_cli_version"].scalar().starts_with(|first: char| first.is_ascii_digit());
+                context.provisos.extend((!is_trusted && !is_pinned).then_some(
+                    "an older release, since today's will not start in a folder that the job does not trust",
+                ));
+                let settings = embedded(project, &inputs["settings"]);
+                (gemini::start(project, host, &Flags(vec![Rule::new("--yolo", place.clone())]), settings), true)
+            }
+            _ => (opencode::start(project, host, &Flags::default()), false),
+        };
     agent.instructions.extend(project.inline_instructions(&inputs.any(&["prompt", "direct_prompt"]).place));
     agent.instructions.extend(
         inputs
@@ -230,26 +232,8 @@ pub fn read_script(project: &mut Project, context: &Context, script: &Node, vari
     }
     let before = project.found.agents.len();
     for command in Script::parse(script.scalar()).commands {
-        let argv = command.argv();
-        let Some((program, arguments)) = programs::unwrapped(&argv).split_first() else { continue };
-        let name = programs::package(program).name;
-        let Some(host) = PROGRAMS.value_of(base_name(&name)).and_then(hosts::by_id) else { continue };
-        let first_line = command.raw.lines().next().unwrap_or_default();
-        let start = script.place.narrow(first_line);
-        let flags = Flags::of(arguments.iter().copied(), &script.place.source.place(start.start..script.place.end));
-        let is_headless = flags.find(&["-p", "--print", "--prompt", "-y", "--yolo"]).is_some();
-        let agent = match (host.id, arguments.first().copied()) {
-            ("codex", _) if flags.find(&["exec", "e"]).is_some() => codex::start(project, host, &flags, None),
-            ("opencode", Some("run")) => opencode::start(project, host, &flags),
-            ("claude-code", _) if is_headless => {
-                claude::start(project, host, &claude::Start { flags: flags.clone(), ..claude::Start::default() })
-            }
-            ("gemini-cli", _) if is_headless => gemini::start(project, host, &flags, None),
-            ("qwen-code", _) if is_headless => claude::start_qwen(project, host, Some(&flags)),
-            ("copilot-cli", _) if is_headless => copilot::start(project, host, &flags),
-            ("cursor-cli", _) if is_headless => cursor::start(project, host, Some(&flags)),
-            _ => continue,
-        };
+        let Some(agent) = hosts::started_by(project, &command, &script.place) else { continue };
+        let start = agent.place.clone();
         if command.words.iter().any(|word| word.raw.starts_with('$') || word.raw.ends_with("[@]}\"")) {
             project.gap(
                 &start,
@@ -258,7 +242,7 @@ pub fn read_script(project: &mut Project, context: &Context, script: &Node, vari
             );
         }
         let held = context.credentials(project, variables);
-        context.finish(project, agent, start.narrow(program), held, true);
+        context.finish(project, agent, start, held, true);
     }
     project.found.agents.len() > before
 }

@@ -9,7 +9,7 @@ use crate::matching::{paths, words};
 use crate::model::*;
 use crate::project::Project;
 use crate::rules::names::PRIVILEGED_JOBS;
-use crate::rules::pipelines::{ACTOR_CHECKS, APP_PERMISSIONS, PRIVILEGED_COMMANDS};
+use crate::rules::pipelines::{ACTOR_CHECKS, APP_PERMISSIONS, PLAIN_ACTION_OWNERS, PRIVILEGED_COMMANDS};
 
 pub fn read(project: &mut Project, file: &Node) {
     let callers = callers::of(project, file);
@@ -42,9 +42,13 @@ pub fn read(project: &mut Project, file: &Node) {
         };
         let all_steps = expanded(project, job["steps"].items(), 0);
         context.step_ids = all_steps.iter().filter_map(|step| Some(step["id"].text()?.to_owned())).collect();
-        let checks_out =
-            |step: &Node| step["uses"].scalar().contains("checkout") || step["run"].scalar().contains(" clone ");
-        context.lacks_checkout = !all_steps.iter().any(checks_out);
+        let may_check_out = |step: &Node| {
+            let (action, run) = (step["uses"].scalar(), step["run"].scalar());
+            let is_unknown =
+                !action.is_empty() && !PLAIN_ACTION_OWNERS.has(action.split('/').next().unwrap_or_default());
+            is_unknown || action.contains("checkout") || run.contains(" clone ") || run.contains(".sh")
+        };
+        context.lacks_checkout = !all_steps.iter().any(may_check_out);
         let agents_before = project.found.agents.len();
         let mut others = context.credentials(project, &[&context.variables, &job["secrets"]]);
         for step in &all_steps {
@@ -162,13 +166,9 @@ fn note_what_stays(context: &mut Context, step: &Node, held: &[Credential]) {
             inputs.entries().iter().filter(|input| input.key.starts_with("permission-")).collect();
         let written =
             narrowed.iter().filter(|input| input.scalar() == "write").map(|input| input.key.replace("permission-", ""));
-        // An App that the workflow can do without is probably not set up.
-        let is_optional = step["if"].scalar().contains("vars.");
-        let permissions = if narrowed.is_empty() && !is_optional {
-            APP_PERMISSIONS.iter().map(str::to_owned).collect()
-        } else {
-            written.collect()
-        };
+        let permissions =
+            if narrowed.is_empty() { APP_PERMISSIONS.iter().map(str::to_owned).collect() } else { written.collect() };
+        context.provisos.extend(step["if"].scalar().contains("vars.").then_some("that the optional App is set up"));
         context.app_tokens.push((step["id"].scalar().to_owned(), permissions));
     } else if let Some((_, provider)) = cloud {
         let login = Credential {

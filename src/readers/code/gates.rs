@@ -131,7 +131,10 @@ impl Sources {
             });
         }
         let stem = paths::stem(call.place.path());
-        let runners = self.sources_naming("approve", &call.place).filter(|source| source.text.contains(stem));
+        let imports = [format!("{stem} import"), format!("/{stem}'"), format!("/{stem}\""), format!("/{stem}.")];
+        let runners = self
+            .sources_naming("approve", &call.place)
+            .filter(|source| imports.iter().any(|import| source.text.contains(import)));
         for file in std::iter::once(call.place.source.clone()).chain(runners) {
             void_if_all_is_approved(project, toolbox, &file.whole());
         }
