@@ -41,7 +41,8 @@ pub fn read(files: &Files) -> Model {
     let of_pipelines = parallel::map(&ci::worth_reading(files, &found.pipelines), 24, |(root, path)| {
         in_project(root, &|project| ci::read(project, path))
     });
-    let of_data = data_files.iter().map(|path| in_project("", &|project| declarative::read(project, path, &sources)));
+    let of_data =
+        parallel::map(&data_files, 8, |path| in_project("", &|project| declarative::read(project, path, &sources)));
     let of_code =
         parallel::map(sources.agent_files(), 8, |path| in_project("", &|project| sources.read_agents(project, path)));
     let of_scripts =

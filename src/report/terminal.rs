@@ -10,6 +10,7 @@ use super::inventory::{AgentRow, Inventory};
 use super::view::{FindingView, Report};
 use crate::matching::words::{counted, listed};
 use crate::model::{Class, Level};
+use crate::parallel;
 
 const WIDTH: usize = 80;
 const BOLD: Style = Style::new().bold();
@@ -59,13 +60,8 @@ pub fn report(report: &Report, show_notes: bool) -> String {
             lines.collect::<String>() + &more(report.agents.len(), MOST_AGENTS, "more agent")
         }
     }];
-    sections.extend(
-        report
-            .findings
-            .iter()
-            .filter(|finding| show_notes || finding.level > Level::Note)
-            .map(|finding| self::finding(report, finding)),
-    );
+    let shown: Vec<_> = report.findings.iter().filter(|finding| show_notes || finding.level > Level::Note).collect();
+    sections.extend(parallel::map(&shown, 32, |finding| self::finding(report, finding)));
     let fixed = report
         .comparison
         .iter()
