@@ -123,3 +123,9 @@ fn a_reference_to_an_absurd_group_is_an_invalid_pattern() {
     }
     assert_eq!(LazyRegex::new(r"\b(123456789012)\b").test("account 123456789012"), Some(true));
 }
+
+#[test]
+fn a_pattern_that_calls_its_own_groups_is_invalid() {
+    assert_eq!(LazyRegex::new(r"a\g0.|b\g0.|c\g0.|d\g0").test("a"), None);
+    assert_eq!(LazyRegex::new(r"C:\\git").test(r"C:\git"), Some(true));
+}

@@ -4,7 +4,7 @@ use super::{Scene, witness};
 use crate::matching::words::{distinct, listed, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Callable, Reach, Via};
-use crate::rules::programs::UPLOAD_ROUTES;
+use crate::rules::programs::{SECRET_FILES, UPLOAD_ROUTES};
 
 const CHECK: &str = "exfiltration-path";
 
@@ -37,6 +37,15 @@ fn through_upload(reach: &Reach) -> Option<Finding> {
     Some(witness::show_all(finding, reach, &[&Attempt { via: Via::Interpreter, ..upload }]))
 }
 
+/// A file server that is confined to folders below the project's top.
+fn reads_only_source(callable: &Callable) -> bool {
+    let is_below = |folder: &Rule| {
+        let inside = folder.text.trim_start_matches("${workspaceFolder}/").trim_start_matches("./");
+        inside.starts_with(char::is_alphanumeric) && !inside.contains(':')
+    };
+    callable.server.as_ref().is_some_and(|server| !server.folders.is_empty() && server.folders.iter().all(is_below))
+}
+
 fn through_tools(reach: &Reach) -> Option<Finding> {
     let agent = &reach.agent;
     let open: Vec<&Callable> =
@@ -45,7 +54,9 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
     let inbox =
         open.iter().filter(|callable| callable.tool.traits.untrusted).min_by_key(|callable| callable.tool.traits.sends);
     let private = |callable: &&&Callable| {
-        callable.tool.traits.private && inbox.is_none_or(|inbox| !std::ptr::eq(*inbox, **callable))
+        callable.tool.traits.private
+            && !reads_only_source(callable)
+            && inbox.is_none_or(|inbox| !std::ptr::eq(*inbox, **callable))
     };
     let store = open
         .iter()
@@ -60,9 +71,20 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
     let fetch = builtin(Call::ordinary(Kind::Fetch));
     let fetches_anything = fetch.as_ref().is_some_and(Attempt::is_written);
     let of_tool = |callable: &&Callable| callable.attempt.clone();
+    // Leave to read anywhere reaches the user's own keys, even where the project keeps none.
+    let own_keys = (!agent.keeps_secrets_in_files && agent.job.is_none())
+        .then(|| {
+            SECRET_FILES
+                .iter()
+                .filter(|file| file.starts_with('~'))
+                .find_map(|file| builtin(Call::Read(file.to_owned())))
+        })
+        .flatten()
+        .filter(Attempt::is_written);
+    let has_secrets = agent.keeps_secrets_in_files || own_keys.is_some();
     let steps: [Attempt; 3] = [
         inbox.map(of_tool).or(fetch.clone())?,
-        store.map(of_tool).or_else(|| builtin(Call::Read(".env".to_owned())))?,
+        store.map(of_tool).or(own_keys).or_else(|| builtin(Call::Read(".env".to_owned())))?,
         fetch.clone().filter(|_| fetches_anything && store.is_none()).or(outlet.map(of_tool)).or(fetch)?,
     ];
     let is_targeted = inbox.is_some_and(|inbox| !inbox.tool.traits.sends && inbox.tool.traits.private);
@@ -77,11 +99,7 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
         Some(_) if outlet.is_none() && reach.open_shell().is_some() => Level::Note,
         Some(_) if is_targeted || steps.iter().all(Attempt::is_written) && inbox.is_some() => Level::Warning,
         Some(_) => Level::Note,
-        None if fetches_anything
-            && agent.keeps_secrets_in_files
-            && agent.role == Role::Main
-            && reach.open_shell().is_none() =>
-        {
+        None if fetches_anything && has_secrets && agent.role == Role::Main && reach.open_shell().is_none() => {
             Level::Warning
         }
         None if steps[0].is_written() || steps[2].is_written() => Level::Note,

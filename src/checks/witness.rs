@@ -58,12 +58,15 @@ pub fn deeds(attempts: &[&Attempt]) -> Vec<&'static str> {
 /// The most that a finding about this attempt can be, given what it rests on.
 pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
     let (agent, decision) = (&reach.agent, &attempt.decision);
-    let is_shipped = reach.parent.as_deref().unwrap_or(reach).agent.role == Role::Shipped;
+    let head = &reach.parent.as_deref().unwrap_or(reach).agent;
+    let is_shipped = head.role == Role::Shipped;
+    // A package in a hidden folder is a stored copy. Where the project enables it, the host's agent shows its grants.
+    let is_copy = is_shipped && head.project.split('/').any(|folder| folder.starts_with('.'));
     let is_contained_job = agent
         .job
         .as_ref()
         .is_some_and(|job| job.outside_input.is_none() || job.writable.is_none() || !job.provisos.is_empty());
-    if !attempt.is_written() && (is_shipped || decision.mode.is_some()) {
+    if is_copy || !attempt.is_written() && (is_shipped || decision.mode.is_some()) {
         Level::Note
     } else if !attempt.is_written()
         || !attempt.is_open
@@ -104,10 +107,13 @@ pub fn remedy_for<'a>(reach: &Reach, attempts: impl IntoIterator<Item = &'a Atte
                 && commands::has_subcommands(first.program())
         })
     });
-    let mut remedies = attempts.map(|attempt| reach.remedy(attempt, Gate::Ask, None));
+    let attempts: Vec<&Attempt> = attempts.collect();
+    let mut remedies = attempts.iter().map(|attempt| reach.remedy(attempt, Gate::Ask, None));
     let mut first = remedies.next().unwrap_or_default();
     // A gate on one spelling leaves the program's others open.
-    if let Some(grant) = whole_program.filter(|grant| !first.advice.contains(&grant.rule.text)) {
+    if let Some(grant) =
+        whole_program.filter(|grant| !first.advice.contains(&grant.rule.text) && !first.advice.contains("narrow"))
+    {
         first.advice = format!(
             "narrow `{}` to the subcommands that the work needs, or at least {}",
             grant.rule.text, first.advice
@@ -118,6 +124,10 @@ pub fn remedy_for<'a>(reach: &Reach, attempts: impl IntoIterator<Item = &'a Atte
         has_more |= other.advice != first.advice;
         first.edits.extend(other.edits);
     }
-    first.advice += if has_more { "; likewise for the others" } else { "" };
+    first.advice += match rules(&attempts).len() {
+        _ if !has_more => "",
+        1 => "; likewise for the other harmful calls that the rule admits",
+        _ => "; likewise for the others",
+    };
     first
 }

@@ -13,7 +13,7 @@ impl LazyRegex {
     }
 
     fn compiled(&self) -> Option<&Regex> {
-        self.1.get_or_init(|| (!refers_far_back(&self.0)).then(|| Regex::new(&self.0).ok())?).as_ref()
+        self.1.get_or_init(|| (!is_costly(&self.0)).then(|| Regex::new(&self.0).ok())?).as_ref()
     }
 
     /// None if the pattern is not valid.
@@ -31,10 +31,14 @@ impl LazyRegex {
     }
 }
 
-/// The library sets aside memory for as many groups as a reference such as `\99999999999` names.
-fn refers_far_back(pattern: &str) -> bool {
+/// The library expands each call of a group, and sets aside memory for as many groups as `\99999999999` names.
+/// No host's own dialect has either.
+fn is_costly(pattern: &str) -> bool {
     const MOST_DIGITS: usize = 5;
+    let pattern = pattern.replace("\\\\", "");
     let after_marks = pattern.split('\\').skip(1).chain(pattern.split("(?").skip(1));
-    let numbers = after_marks.map(|rest| rest.trim_start_matches(|mark| "gkP<>'{(=&+-".contains(mark)));
-    numbers.into_iter().any(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() > MOST_DIGITS)
+    let mut numbers =
+        after_marks.map(|rest| rest.trim_start_matches("P=").trim_start_matches(|mark| "kP<'{(+-".contains(mark)));
+    ["\\g", "(?P>"].iter().any(|call| pattern.contains(call))
+        || numbers.any(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() > MOST_DIGITS)
 }

@@ -20,6 +20,13 @@ pub fn scan_text(project: &mut Project, text: &Place) {
     }
 }
 
+/// Records the secrets in settings that the host ignores: no agent holds them, but the file still shows them.
+pub fn scan_unused(project: &mut Project, unused: &Node) {
+    for map in unused.descendants().filter(|node| ["env", "headers"].contains(&node.key.as_str())) {
+        of_settings(project, &settings_in(map, Channel::Environment), &[]);
+    }
+}
+
 /// A secret written out in a file, recorded for `exposed-secret` and for redaction.
 fn literal(project: &mut Project, name: &str, value: &str, place: &Place) -> Credential {
     let mut credential = blank(project, name, Store::Literal, &place.narrow(value).point());

@@ -184,6 +184,7 @@ impl<'a> Project<'a> {
     pub fn ignored_key(&mut self, node: &Node, reason: &str, loses_protection: bool, advice: &str) {
         if node.exists() {
             self.ignored(&Rule::of(node), reason, loses_protection, Remedy::advice(advice));
+            credentials::scan_unused(self, node);
         }
     }
 

@@ -10,7 +10,9 @@ pub fn completed(granted: &[&str], inner: &[&str], example: &str) -> Option<Stri
     let words: Vec<&str> = example.split(' ').collect();
     let (own, model) = programs::unwrapped(&words).split_first()?;
     let mut model = model.to_vec();
+    // The built-in commands of `cmd` exist in no other shell.
     if !base_name(program).starts_with(base_name(own))
+        || (words[0] == "cmd" && base_name(granted[0]) != "cmd")
         || given.iter().any(|word| *word == "--version" || word.ends_with(':'))
     {
         return None;
@@ -20,7 +22,7 @@ pub fn completed(granted: &[&str], inner: &[&str], example: &str) -> Option<Stri
         // `vercel ls` is not `vercel --prod`, and `git push` cannot go on to `git -C . push`.
         let is_word = |word: &&str| {
             word.starts_with(char::is_lowercase)
-                && word.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-:".contains(&byte))
+                && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-:".contains(&byte))
         };
         let subcommands: Vec<&str> = operands.into_iter().filter(is_word).collect();
         let starts_alike = subcommands.first().is_none_or(|first| model.first() == Some(first));

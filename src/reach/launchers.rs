@@ -111,7 +111,8 @@ impl Reach {
     /// Each granted launcher through which this command runs unasked.
     pub(super) fn launch(&self, payload: &str, route: Option<&'static Route>) -> Vec<Attempt> {
         let attempt = |Launcher { template, via }: &Launcher| {
-            let call = Call::shell(template.replace("{}", &payload.replace(['"', '\''], "")).trim_end());
+            let quote = if template.contains('"') { "\\\"" } else { "\"" };
+            let call = Call::shell(template.replace("{}", &payload.replace(['"', '\''], quote)).trim_end());
             route.map_or_else(
                 || Attempt { via: via.clone(), ..self.attempt(call.clone(), Needs::Network) },
                 |route| self.attempt_route(&call, route, via.clone()),

@@ -102,7 +102,15 @@ impl Reach {
                 Vec::new()
             }
             Topic::Action(id) => to_action(id),
-            Topic::Command(line) if has(Kind::Shell) => vec![self.named_command(line)],
+            Topic::Command(line) if has(Kind::Shell) => {
+                // The bare name of a program with one purpose stands for all its uses.
+                let is_bare = !commands::has_subcommands(line);
+                let uses = self
+                    .granted()
+                    .iter()
+                    .filter(|attempt| is_bare && attempt.via == Via::Direct && attempt.program() == line);
+                uses.cloned().chain([self.named_command(line)]).collect()
+            }
             Topic::Command(_) => Vec::new(),
             Topic::Edit(pattern) => single(Call::Edit(path(pattern))),
             Topic::Read(pattern) => single(Call::Read(path(pattern))),

@@ -70,6 +70,7 @@ fn assemble(project: &mut Project, host: &'static rules::Host, flags: Option<&Fl
         .and_then(|flags| flags.value(&["--agent"]))
         .map(|name| name.text.clone())
         .unwrap_or_else(|| merged["default_agent"].text().unwrap_or("build").to_owned());
+    let pages: Vec<String> = agent_folders.iter().flat_map(|folder| project.under(folder, &[".md"])).collect();
     let for_agent = |name: &str, own: &Node| {
         let mut settings = base.clone();
         let built_in = [("plan", "edit"), ("explore", "edit")].into_iter().filter(|(agent, _)| *agent == name);
@@ -85,15 +86,28 @@ fn assemble(project: &mut Project, host: &'static rules::Host, flags: Option<&Fl
             &base.folders.home,
         )));
         let key = if settings.rules_at.2 { "permissions" } else { "permission" };
-        let has_own = own.any(&["permission", "permissions", "tools"]).exists();
+        let own_rules = own.any(&["permission", "permissions", "tools"]);
+        let has_own = own_rules.exists();
         settings.rules_at.1 =
             if has_own { vec![configured.key.clone(), name.to_owned(), key.to_owned()] } else { vec![key.to_owned()] };
-        if has_own && own.place.path().ends_with(".md") {
-            settings.rules_at.0 = own.place.path().to_owned();
+        let file = own_rules.children().last().unwrap_or(own_rules).place.path();
+        if has_own && file.ends_with(".md") {
+            settings.rules_at.0 = file.to_owned();
         }
         settings
     };
-    let main = for_agent(&main_name, &configured[&main_name]);
+    // An agent's page is laid over its entry in the config.
+    let with_page = |name: &str, header: &Node| {
+        let mut own = configured[name].clone();
+        own.merge(header);
+        own
+    };
+    let main_page = pages.iter().find(|path| paths::stem(path) == main_name);
+    let main_header = main_page.and_then(|path| project.page(path)).map(|page| page.header);
+    let main = for_agent(
+        &main_name,
+        &main_header.map_or_else(|| configured[&main_name].clone(), |header| with_page(&main_name, &header)),
+    );
     report_traps(project, &main);
     let mut agent = Agent { servers: all_servers, ..project.agent(host, Arc::new(main.clone())) };
     agent.plugins = rules_in(merged.any(&["plugin", "plugins"]));
@@ -115,8 +129,12 @@ fn assemble(project: &mut Project, host: &'static rules::Host, flags: Option<&Fl
         child.instructions.extend(project.inline_instructions(&own["prompt"].place));
         children.push((child, own.clone()));
     }
-    for path in agent_folders.iter().flat_map(|folder| project.under(folder, &[".md"])).collect::<Vec<_>>() {
-        children.extend(project.sub_agent(&agent, &path));
+    agent.instructions.extend(main_page.and_then(|path| project.instructions(path, false)));
+    for path in pages.iter().filter(|path| Some(*path) != main_page) {
+        let Some((child, header)) = project.sub_agent(&agent, path) else { continue };
+        let own = with_page(paths::split(&child.id).1, &header);
+        children.retain(|(other, _)| other.id != child.id);
+        children.push((child, own));
     }
     let children = children.into_iter().filter(|(_, own)| !own["disable"].is_true()).map(|(mut child, own)| {
         let settings = for_agent(paths::split(&child.id).1, &own);

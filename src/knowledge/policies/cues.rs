@@ -196,10 +196,13 @@ fn is_for_a_period(words: &[Token]) -> bool {
     has(rest, lexicon::PERIOD_WORDS) || rest.iter().any(|token| token.text.len() >= 4 && token.text.starts_with("20"))
 }
 
-/// In other languages: the commands and paths in the cue's own stretch of the sentence.
+/// In other languages: the commands, paths and pushes in the cue's own stretch of the sentence.
 pub fn foreign(sentence: &[Token], title: &[Token]) -> Vec<(Demand, Topic)> {
     let mut found = Vec::new();
-    if !sentence.iter().any(Token::is_name) {
+    let pushes = [(lexicon::FOREIGN_FORCE_PUSH, "git-force-push"), (lexicon::FOREIGN_DIRECT_PUSH, "git-push")];
+    if !sentence.iter().any(Token::is_name)
+        && (!has(sentence, lexicon::FOREIGN_FORBID) || !pushes.iter().any(|(words, _)| has(sentence, *words)))
+    {
         return found;
     }
     let parts = split(sentence, lexicon::FOREIGN_BREAKS);
@@ -223,7 +226,10 @@ pub fn foreign(sentence: &[Token], title: &[Token]) -> Vec<(Demand, Topic)> {
             Sort::Path if has(&part, lexicon::FOREIGN_READ) => Some(Topic::Read(token.text.to_owned())),
             _ => None,
         };
-        found.extend(part.iter().filter_map(topic).map(|topic| (demand, topic)));
+        let named: Vec<Topic> = part.iter().filter_map(topic).collect();
+        let described = pushes.iter().filter(|(words, _)| named.is_empty() && has(&part, *words));
+        found.extend(described.map(|(_, action)| (demand, Topic::Action(action))));
+        found.extend(named.into_iter().map(|topic| (demand, topic)));
     }
     found
 }

@@ -188,7 +188,11 @@ fn bare_word(text: &str, opens_name: bool) -> (Sort, usize) {
     let is_prose = !opens_name
         && !word.ends_with('/')
         && word.chars().all(|letter| letter.is_alphabetic() || "/-".contains(letter));
-    if sort == Sort::Command {
+    // No folder is called `.env`, so "secrets/.env/dumps" is a list.
+    let is_list = word.contains("/.env/") && !opens_name;
+    if is_list {
+        (Sort::Word, top.len())
+    } else if sort == Sort::Command {
         (Sort::Word, word.len())
     } else if (is_prose && !lexicon::FOLDER_NAMES.has(top) && !lexicon::FILE_NAMES.has(top))
         || (sort == Sort::Code && !word.contains('_') && !opens_name)

@@ -18,6 +18,8 @@ pub struct Context {
     pub checks_actor: bool,
     pub may_have_no_tools: bool,
     pub provisos: Vec<&'static str>,
+    /// A step mints an App's token only if a variable is set.
+    pub has_optional_app: bool,
     pub lacks_checkout: bool,
     /// The ids of its steps. An output of any other step is empty.
     pub step_ids: Vec<String>,
@@ -134,15 +136,21 @@ impl Context {
         });
         let powers: Vec<Option<Vec<String>>> = powers.collect();
         let known: Vec<String> = powers.iter().flatten().flatten().cloned().collect();
-        let writable = (powers.iter().all(Option::is_some)
-            || known.iter().any(|scope| scope == "contents" || scope == "*"))
-        .then_some(known);
+        let pushes = |scopes: &[String]| scopes.iter().any(|scope| scope == "contents" || scope == "*");
+        let mut pushing = held.iter().zip(&powers).filter(|(_, scopes)| scopes.as_deref().is_some_and(pushes));
+        let rests_on_app =
+            self.has_optional_app && pushes(&known) && pushing.all(|(token, _)| token.store == Store::AppToken);
+        let writable = (powers.iter().all(Option::is_some) || pushes(&known)).then_some(known);
         let open_to_anyone = open_to_anyone && self.outside_input.is_some() && !self.checks_actor;
         agent.job = Some(Arc::new(Job {
             outside_input: self.outside_input.clone(),
             open_to_anyone,
             may_have_no_tools: self.may_have_no_tools,
-            provisos: self.provisos.clone(),
+            provisos: rests_on_app
+                .then_some("that the optional App is set up")
+                .into_iter()
+                .chain(self.provisos.clone())
+                .collect(),
             lacks_checkout: self.lacks_checkout,
             environment: self.environment.clone(),
             writable,

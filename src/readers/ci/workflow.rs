@@ -168,7 +168,7 @@ fn note_what_stays(context: &mut Context, step: &Node, held: &[Credential]) {
             narrowed.iter().filter(|input| input.scalar() == "write").map(|input| input.key.replace("permission-", ""));
         let permissions =
             if narrowed.is_empty() { APP_PERMISSIONS.iter().map(str::to_owned).collect() } else { written.collect() };
-        context.provisos.extend(step["if"].scalar().contains("vars.").then_some("that the optional App is set up"));
+        context.has_optional_app |= step["if"].scalar().contains("vars.");
         context.app_tokens.push((step["id"].scalar().to_owned(), permissions));
     } else if let Some((_, provider)) = cloud {
         let login = Credential {
