@@ -44,7 +44,32 @@ pub fn unset_variable(script: &str) -> Option<&str> {
 }
 
 /// The strings, regular expressions and `case` patterns in a script.
-pub struct Patterns(Vec<(LazyRegex, String)>);
+pub struct Patterns(Vec<Pattern>);
+
+struct Pattern {
+    text: String,
+    lower: String,
+    /// None for plain text.
+    regex: Option<LazyRegex>,
+}
+
+impl Pattern {
+    fn new(text: String) -> Self {
+        let is_plain = !text.contains(|letter| r"\.+*?()|[]{}^$".contains(letter));
+        Self {
+            lower: text.to_ascii_lowercase(),
+            regex: (!is_plain).then(|| LazyRegex::new(format!("(?i){text}"))),
+            text,
+        }
+    }
+
+    fn is_found_in(&self, value: &str) -> bool {
+        match &self.regex {
+            Some(regex) => glob::star(&self.text, value) || regex.find(value).is_some_and(|found| found.len() >= 2),
+            None => value.to_ascii_lowercase().contains(&self.lower),
+        }
+    }
+}
 
 impl Patterns {
     pub fn of(script: &str) -> Self {
@@ -77,7 +102,7 @@ impl Patterns {
             );
         }
         let patterns = found.into_iter().filter(|text| (2..500).contains(&text.len())).take(MOST_PATTERNS);
-        Self(patterns.map(|text| (LazyRegex::new(format!("(?i){text}")), text)).collect())
+        Self(patterns.map(Pattern::new).collect())
     }
 
     /// Whether a command is matched only as the harmless form of it is: `git push --force` as `git push`.
@@ -103,18 +128,15 @@ impl Patterns {
             Call::Shell(_) if value.split(' ').nth(1).is_some_and(|next| !next.starts_with('-')) => 2,
             _ => 1,
         };
-        let fitting = self.0.iter().filter(move |(regex, pattern)| {
-            let lower = pattern.to_ascii_lowercase();
+        let fitting = self.0.iter().filter(move |pattern| {
+            let lower = &pattern.lower;
             let named = all.iter().filter(|word| word.len() > 1 && lower.contains(word.as_str())).count();
             let names_program = call.kind() != crate::model::Kind::Shell
                 || all.first().is_some_and(|program| lower.contains(program.as_str()));
-            let matches = || glob::star(pattern, value) || regex.find(value).is_some_and(|found| found.len() >= 2);
             (named >= 2
-                || (named >= needed
-                    && names_program
-                    && (call.kind() == crate::model::Kind::Shell || pattern.len() >= 4)))
-                && matches()
+                || (named >= needed && names_program && (call.kind() == crate::model::Kind::Shell || lower.len() >= 4)))
+                && pattern.is_found_in(value)
         });
-        fitting.map(|(_, pattern)| pattern)
+        fitting.map(|pattern| &pattern.text)
     }
 }

@@ -282,6 +282,13 @@ impl<'a> Parser<'a> {
                 break;
             }
             let from = self.at;
+            // Most of a word means nothing to the shell.
+            let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-'..=b':' | b'_' | b'=');
+            self.at += self.rest().bytes().take_while(is_plain).count();
+            if self.at > from {
+                word.text += &self.text[from..self.at];
+                continue;
+            }
             match self.next_character().unwrap_or_default() {
                 '"' => quoted = !quoted,
                 '\'' if !quoted => word.text += self.until("'"),
