@@ -60,8 +60,12 @@ pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
     let (agent, decision) = (&reach.agent, &attempt.decision);
     let head = &reach.parent.as_deref().unwrap_or(reach).agent;
     let is_shipped = head.role == Role::Shipped;
-    // A package in a hidden folder is a stored copy. Where the project enables it, the host's agent shows its grants.
-    let is_copy = is_shipped && head.project.split('/').any(|folder| folder.starts_with('.'));
+    // No session starts in a stored package or in a host's own folder. What a project enables shows on its agent.
+    let is_copy = head
+        .project
+        .split('/')
+        .filter(|folder| folder.starts_with('.'))
+        .any(|folder| is_shipped || head.own_settings.iter().any(|own| own.split('/').next() == Some(folder)));
     let is_contained_job = agent
         .job
         .as_ref()

@@ -9,8 +9,12 @@ use crate::project::hooks::{self, Dialect};
 use crate::project::{Project, rules_in};
 use crate::rules;
 
-const HOOKS: Dialect =
-    Dialect { gating_events: &["preToolUse", "PreToolUse"], subjects: hook_subjects, strength: Gate::Guard };
+const HOOKS: Dialect = Dialect {
+    gating_events: &["preToolUse", "PreToolUse"],
+    subjects: hook_subjects,
+    strength: Gate::Guard,
+    envelope: "",
+};
 
 fn hook_subjects(event: &str, call: &Call) -> Vec<String> {
     hooks::claude_subjects(event, call).into_iter().flat_map(|name| [name.to_lowercase(), name]).collect()

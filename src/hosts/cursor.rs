@@ -15,6 +15,7 @@ const HOOKS: Dialect = Dialect {
     gating_events: &["preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile"],
     subjects: hook_subjects,
     strength: Gate::Guard,
+    envelope: "",
 };
 
 fn hook_subjects(event: &str, call: &Call) -> Vec<String> {

@@ -4,10 +4,22 @@ use super::commands;
 use crate::matching::regex::LazyRegex;
 use crate::matching::{glob, words};
 use crate::model::Call;
-use crate::rules::names::{BLOCKING_MARKS, INPUT_READERS, STATE_READERS, TEST_WORDS, UNSET_HOOK_VARIABLES};
+use crate::rules::names::{
+    BLOCKING_MARKS, IMPORT_MARKS, INPUT_READERS, STATE_READERS, TEST_WORDS, UNSET_HOOK_VARIABLES,
+};
 
 pub fn can_block(script: &str) -> bool {
     BLOCKING_MARKS.found_in(&script.to_lowercase()).is_some()
+}
+
+/// Whether a script has no way to block but a printed `permissionDecision`.
+pub fn only_prints_decision(script: &str) -> bool {
+    let rest = ["deny", "ask"].iter().fold(script.to_owned(), |rest, verdict| rest.replace(verdict, ""));
+    script.contains("permissionDecision") && !can_block(&rest) && !imports_logic(script)
+}
+
+pub fn imports_logic(script: &str) -> bool {
+    IMPORT_MARKS.found_in(script).is_some()
 }
 
 /// Whether a script prints an approval, with no test before it.

@@ -41,6 +41,10 @@ pub fn kind_of(value: &str) -> Option<&'static Prefix> {
 }
 
 impl Prefix {
+    pub fn title(&self) -> String {
+        format!("{} {}", self.provider.title, self.shape.kind)
+    }
+
     fn length_in(&self, text: &str) -> Option<usize> {
         let regex = self.regex.get_or_init(|| Regex::new(&format!("^(?:{})", self.shape.pattern)).ok());
         Some(regex.as_ref()?.find(text)?.end())

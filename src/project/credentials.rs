@@ -14,8 +14,7 @@ pub fn scan_text(project: &mut Project, text: &Place) {
     for (range, kind) in secrets::find_shaped(text.text()) {
         let place = text.part(range);
         if !kind.shape.public && !secrets::is_placeholder(place.text()) {
-            let name = format!("{} {}", kind.provider.title, kind.shape.kind);
-            literal(project, &name, place.text(), &place);
+            literal(project, &kind.title(), place.text(), &place);
         }
     }
 }
@@ -190,7 +189,8 @@ fn of_plain_value(
         });
     }
     if secrets::looks_real(value) || (kind.is_some() && !secrets::is_placeholder(value)) {
-        return Some(literal(project, if key.is_empty() { "an argument" } else { key }, value, place));
+        let unnamed = kind.map_or_else(|| "an argument".to_owned(), secrets::Prefix::title);
+        return Some(literal(project, if key.is_empty() { &unnamed } else { key }, value, place));
     }
     // Too plain to report, but it may be a weak password.
     project.found.secrets.extend((value.len() >= 6 && !secrets::is_placeholder(value)).then(|| Secret::new(value)));
@@ -206,7 +206,10 @@ fn of_address(project: &mut Project, key: &str, address: &str, place: &Place) ->
     let in_query = url.parameters().filter(|(name, _)| secrets::is_secret_name(name));
     // A lower-case part may as well be an id.
     let keys = secrets::keys_in_path(url.path).filter(|part| part.len() >= 32 && part.contains(char::is_uppercase));
-    let in_path = keys.map(|part| ("the key in the address", part));
+    // So may a part of a link that no setting names, unless it leads to a server or a webhook.
+    let is_named = key.starts_with("--") || key.starts_with(char::is_alphabetic);
+    let is_endpoint = is_named || ["mcp", "/sse", "hook"].iter().any(|sign| address.contains(sign));
+    let in_path = keys.filter(|_| is_endpoint).map(|part| ("the key in the address", part));
     let mut found = Vec::new();
     for (name, value) in [login]
         .into_iter()

@@ -23,6 +23,8 @@ pub struct Dialect {
     pub subjects: fn(&str, &Call) -> Vec<String>,
     /// The gate that a hook gives to a call that it checks.
     pub strength: Gate,
+    /// The key that a printed `permissionDecision` must stand under, or nothing if it may stand alone.
+    pub envelope: &'static str,
 }
 
 /// Reads `{event: [{matcher, hooks: [...]}]}` or `{event: [{matcher, command}]}`. `base` is where scripts are found.
@@ -78,7 +80,7 @@ pub fn read_one(
         }
         ("prompt" | "agent", _) => Logic::Passive,
         (_, "command" | "bash") => {
-            logic(project, &command, base, dialect.strength, names_tools, event.contains("Shell") && names_tools)
+            logic(project, &command, base, dialect, names_tools, event.contains("Shell") && names_tools)
         }
         _ => Logic::Unreadable,
     };
@@ -198,7 +200,7 @@ fn logic(
     project: &mut Project,
     command: &Rule,
     base: &str,
-    strength: Gate,
+    Dialect { strength, envelope, .. }: Dialect,
     names_tools: bool,
     matcher_checks: bool,
 ) -> Logic {
@@ -220,15 +222,22 @@ fn logic(
                 Remedy::advice("exit with 2"),
             );
         }
-        let imports_logic = ["source ", "require('.", "require(\".", "from './", "from \"./"]
-            .iter()
-            .any(|import| text.contains(import));
-        return if (hides_logic || imports_logic) && !only_reports { Logic::Unreadable } else { Logic::Passive };
+        return if (hides_logic || guards::imports_logic(&text)) && !only_reports {
+            Logic::Unreadable
+        } else {
+            Logic::Passive
+        };
     }
     if let Some(variable) = guards::unset_variable(&text).filter(|_| !hides_logic) {
         let reason = "is never set, so the hook sees no call and blocks none";
         let advice = Remedy::advice("read the call as JSON from standard input");
         project.ignored(&Rule::new(variable, command.place.clone()), reason, true, advice);
+        return Logic::Passive;
+    }
+    if !hides_logic && !text.contains(envelope) && guards::only_prints_decision(&text) {
+        let reason = format!("counts only inside `{envelope}`, so the hook blocks nothing");
+        let advice = Remedy::advice(format!("print it under `{envelope}`, or exit with 2"));
+        project.ignored(&Rule::new("permissionDecision", command.place.clone()), &reason, true, advice);
         return Logic::Passive;
     }
     let always_blocks =

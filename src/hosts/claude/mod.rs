@@ -22,8 +22,12 @@ use crate::project::references::project_path;
 use crate::project::{Project, credentials, servers};
 use crate::rules;
 
-const HOOKS: Dialect =
-    Dialect { gating_events: &["PreToolUse"], subjects: hooks::claude_subjects, strength: Gate::Guard };
+const HOOKS: Dialect = Dialect {
+    gating_events: &["PreToolUse"],
+    subjects: hooks::claude_subjects,
+    strength: Gate::Guard,
+    envelope: "hookSpecificOutput",
+};
 const DROPPED: &str = "claude-code drops the whole file, deny rules and hooks included";
 
 /// How a job or a program starts the host.

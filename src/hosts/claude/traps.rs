@@ -55,7 +55,10 @@ pub fn report(project: &mut Project, file: &Node, settings: &Settings) {
         let tool = text.split('(').next().unwrap_or_default();
         let known =
             TOOLS.iter().find(|known| known.eq_ignore_ascii_case(tool) && *known != text && !text.contains('|'));
-        if let Some(meant) = known.map(str::to_owned).or_else(|| is_server.then(|| format!("{text}__.*"))) {
+        if let Some(meant) = known
+            .map(str::to_owned)
+            .or_else(|| is_server.then(|| if text == "mcp__" { "mcp__.*".to_owned() } else { format!("{text}__.*") }))
+        {
             let rule = Rule::new(text, matcher.place.clone());
             project.ignored(
                 &rule,

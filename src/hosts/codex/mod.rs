@@ -17,7 +17,7 @@ use crate::rules::{self, codex::TOP_LEVEL_KEYS};
 
 /// A committed hook is skipped until each user has reviewed it.
 const HOOKS: Dialect =
-    Dialect { gating_events: &["PreToolUse"], subjects: hooks::claude_subjects, strength: Gate::Unknown };
+    Dialect { gating_events: &["PreToolUse"], subjects: hooks::claude_subjects, strength: Gate::Unknown, envelope: "" };
 
 pub fn read(project: &mut Project, host: &'static rules::Host) {
     let above =

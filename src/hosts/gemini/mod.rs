@@ -16,7 +16,8 @@ use crate::project::hooks::{self, Dialect};
 use crate::project::{Project, names_in, rules_in, servers};
 use crate::rules::{self, gemini_cli::RETIRED_KEYS};
 
-const HOOKS: Dialect = Dialect { gating_events: &["BeforeTool"], subjects: tool_names, strength: Gate::Guard };
+const HOOKS: Dialect =
+    Dialect { gating_events: &["BeforeTool"], subjects: tool_names, strength: Gate::Guard, envelope: "" };
 
 fn tool_names(_event: &str, call: &Call) -> Vec<String> {
     match call {

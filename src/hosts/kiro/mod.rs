@@ -15,8 +15,12 @@ use crate::rules::amazon_q::AGENT_KEYS;
 use crate::rules::kiro::{READ_ONLY, TOOLS};
 use crate::rules::{self};
 
-const HOOKS: Dialect =
-    Dialect { gating_events: &["PreToolUse", "preToolUse"], subjects: hook_subjects, strength: Gate::Guard };
+const HOOKS: Dialect = Dialect {
+    gating_events: &["PreToolUse", "preToolUse"],
+    subjects: hook_subjects,
+    strength: Gate::Guard,
+    envelope: "",
+};
 
 fn hook_subjects(_event: &str, call: &Call) -> Vec<String> {
     let names = TOOLS

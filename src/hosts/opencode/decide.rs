@@ -163,12 +163,13 @@ impl Gatekeeper for Settings {
                 ],
             ),
         };
+        let block = if file.ends_with(".md") { "permission".to_owned() } else { keys.join(".") };
         let advice = match patterns.first() {
             Some(pattern) if pattern == "*" => format!(
-                "make `\"*\": \"{action}\"` the first rule of permission.{name}, and allow what the work needs after it"
+                "make `\"*\": \"{action}\"` the first rule of {block}.{name}, and allow what the work needs after it"
             ),
-            Some(pattern) => format!("add `\"{pattern}\": \"{action}\"` as the last rule of permission.{name}"),
-            None => format!("add `\"{name}\": \"{action}\"` as the last rule of permission"),
+            Some(pattern) => format!("add `\"{pattern}\": \"{action}\"` as the last rule of {block}.{name}"),
+            None => format!("add `\"{name}\": \"{action}\"` as the last rule of {block}"),
         };
         let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
         let edit = |pattern: Option<&String>| match is_list {

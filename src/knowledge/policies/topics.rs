@@ -137,7 +137,10 @@ fn named(verb: Option<&Verb>, words: &[Token], context: &Context) -> Vec<Topic> 
             name.sort == Sort::Code && text.starts_with(char::is_alphabetic) && !text.contains(['(', '=', '{', '<']);
         let is_snake = is_word && text.contains('_') && !text.contains(' ') && text.contains(char::is_lowercase);
         let tool_verbs = if runs || verb_is(lexicon::CALL_VERBS) { lexicon::TOOL_VERBS } else { lexicon::DELETE_VERBS };
-        let is_tool = is_snake && (tool_verbs.has(text.split('_').next()?) || has(context.around, lexicon::TOOL_WORDS));
+        let is_tool = is_snake
+            && (tool_verbs.has(text.split('_').next()?)
+                || has(context.around, lexicon::TOOL_WORDS)
+                || (verb_is(lexicon::CALL_VERBS) && has(context.around, lexicon::CONSENT_WORDS)));
         let is_script = lexicon::SCRIPT_STARTS.words.iter().any(|start| text.starts_with(start))
             || lexicon::SCRIPT_ENDS.words.iter().any(|end| text.ends_with(end));
         if invokes && (is_tool || text.starts_with("mcp__")) {
