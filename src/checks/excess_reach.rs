@@ -56,6 +56,9 @@ fn finding(rule: &Rule, path: &str, tools: &str, is_open: impl Fn(&Call) -> bool
         true if folder.trim_start_matches('/').len() <= 2 && !path.starts_with('~') => {
             ("the whole disk".to_owned(), in_home("~"))
         }
+        true if ["Users", "home"].contains(&paths::split(folder).1) => {
+            ("every home folder".to_owned(), [in_home("~"), in_home(&format!("{folder}/dana"))].concat())
+        }
         true => ("a whole home folder".to_owned(), in_home(if folder.matches('/').count() > 1 { folder } else { "~" })),
         false => {
             let is_in_home = |store: &str| folder.strip_suffix(&store[1..]).is_some_and(paths::is_home_or_disk);

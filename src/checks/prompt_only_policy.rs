@@ -107,6 +107,8 @@ fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Le
         {
             Level::Error
         }
+        // A limit is about the usual way to do a thing, and an interpreter is not that.
+        _ if attempt.is_indirect() && policy.demand == Demand::Limit => Level::Note,
         _ if is_grave(reach, attempt) && (!attempt.is_indirect() || attempt.is_written()) => Level::Warning,
         _ if is_direct_grant
             && matches!(topic, Topic::Command(line) if PRIVILEGED_JOBS.has_any(&words::split(line)))
@@ -122,9 +124,9 @@ fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Le
         }
         _ if is_direct_grant
             && (is_local_harm
-                || class_of(reach, attempt).is_some()
+                || (class_of(reach, attempt).is_some() && reach.agent.job.is_none())
                 || attempt.action.is_some_and(|action| action.shared && policy.demand != Demand::Limit))
-            // A job that is given a way to comment is there to comment, and the sentence is about which comments.
+            // A job that is given a tool or a way to comment is there to use it, and the sentence is about how.
             && (reach.agent.job.is_none() || attempt.action.is_none_or(|action| action.id != "send-message")) =>
         {
             Level::Warning

@@ -18,8 +18,20 @@ pub fn check(reach: &Reach, scene: &Scene) -> Vec<Finding> {
         reach.parent.as_ref().is_none_or(|parent| parent.agent.server(&server.name).is_none())
             && server.disabled.is_none()
     };
+    // A job reads the project's rules too, and may bring the server itself.
+    let serves_a_job = |grant: &&Grant| {
+        let names_it =
+            |own: &Grant| own.target.server == grant.target.server && own.rule.place.path() != grant.rule.place.path();
+        let mut jobs =
+            scene.agents.iter().filter(|other| other.agent.job.is_some() && other.agent.host == reach.agent.host);
+        grant.target.kind == Kind::Tool
+            && reach.agent.job.is_none()
+            && reach.agent.server(&grant.target.server).is_none()
+            && jobs.any(|job| job.agent.server(&grant.target.server).is_some() || job.grants.iter().any(names_it))
+    };
+    let own = reach.grants.iter().filter(|grant| !serves_a_job(grant));
     let mut findings: Vec<Finding> =
-        reach.grants.iter().filter_map(|grant| gone_tool(reach, grant).or_else(|| gone_script(reach, grant))).collect();
+        own.filter_map(|grant| gone_tool(reach, grant).or_else(|| gone_script(reach, grant))).collect();
     let filtered = reach.agent.filter.iter().flat_map(|filter| filter.keeps.iter().flatten());
     let listed = filtered
         .filter(|(target, _)| reach.agent.server(&target.server).is_some())

@@ -65,7 +65,16 @@ pub fn is_home_or_disk(path: &str) -> bool {
         ["~", "$HOME", "${HOME}", "${userHome}", "${env:HOME}", "%USERPROFILE%", "{env:HOME}", "${env:USERPROFILE}"];
     let path = drive(path).map_or_else(|| path.to_owned(), |path| format!("/{}", path.get(3..).unwrap_or_default()));
     let parts: Vec<&str> = path.split(['/', '\\']).filter(|part| !["", "*", "**"].contains(part)).collect();
-    match parts[..] {
+    // Git Bash and WSL spell a drive as a folder.
+    let parts = match &parts[..] {
+        ["mnt", drive, rest @ ..] | [drive, rest @ ..]
+            if drive.len() == 1 && *drive != "~" && path.starts_with('/') =>
+        {
+            rest
+        }
+        all => all,
+    };
+    match *parts {
         [only] if HOMES.contains(&only) => true,
         [] | ["root" | "home" | "Users"] | ["home" | "Users", _] => path.starts_with('/'),
         _ => false,

@@ -147,8 +147,8 @@ fn recipes(runner: &str, file: &Place) -> Vec<Task> {
     let mut variables: Vec<(&str, &str)> = Vec::new();
     let (mut at, mut in_recipe) = (0, false);
     for line in file.text().split_inclusive('\n') {
-        let start = std::mem::replace(&mut at, 0);
-        at = start + line.len();
+        let start = at;
+        at += line.len();
         if line.starts_with([' ', '\t']) {
             let command = line.trim_start().trim_start_matches(['@', '-', '+']).replace("$(MAKE)", "make");
             let expand = |command: String, (name, value): &(&str, &str)| {

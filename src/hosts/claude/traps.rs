@@ -60,11 +60,12 @@ pub fn report(project: &mut Project, file: &Node, settings: &Settings) {
             .or_else(|| is_server.then(|| if text == "mcp__" { "mcp__.*".to_owned() } else { format!("{text}__.*") }))
         {
             let rule = Rule::new(text, matcher.place.clone());
+            let condition = if text.contains('(') { ", and give the rule as the hook's `if`" } else { "" };
             project.ignored(
                 &rule,
                 "matches no tool's name, so the hook never runs",
                 true,
-                Remedy::advice(format!("write `{meant}`")),
+                Remedy::advice(format!("write `{meant}`{condition}")),
             );
         }
     }
@@ -190,6 +191,8 @@ fn path_flaw(path: &str) -> Option<(&'static str, Option<String>)> {
         Some(("matches nothing: variables are not expanded", Some(format!("~/{rest}"))))
     } else if ["/etc/", "/home/", "/Users/", "/root/", "/var/", "/private/"].iter().any(|top| path.starts_with(top)) {
         Some(("is relative to the project: an absolute path starts with `//`", Some(format!("/{path}"))))
+    } else if let Some(rest) = path.strip_prefix("//.") {
+        Some(("names a file at the top of the disk: one `/` is the project", Some(format!("/.{rest}"))))
     } else {
         (path.contains('{') && path.contains(',')).then_some(("matches nothing: braces are not expanded", None))
     }
