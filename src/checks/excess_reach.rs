@@ -53,6 +53,10 @@ fn finding(rule: &Rule, path: &str, tools: &str, is_open: impl Fn(&Call) -> bool
         SECRET_FILES.iter().filter_map(|file| Some(format!("{home}{}", file.strip_prefix('~')?))).collect()
     };
     let (extent, secrets): (String, Vec<String>) = match paths::is_home_or_disk(path) {
+        // Home folders are on the first drive.
+        true if matches!(folder.trim_matches(['/', ':']).as_bytes(), [b'd'..=b'z' | b'D'..=b'Z']) => {
+            ("a whole drive".to_owned(), Vec::new())
+        }
         true if folder.trim_start_matches('/').len() <= 2 && !path.starts_with('~') => {
             ("the whole disk".to_owned(), in_home("~"))
         }

@@ -16,7 +16,7 @@ pub fn check(scene: &Scene) -> Vec<Finding> {
         let kind = first
             .provider
             .zip(first.shape)
-            .map(|(provider, shape)| format!("has the shape of a {} {}", provider.title, shape.kind));
+            .map(|(provider, shape)| format!("has the shape of {}'s {}", provider.title, shape.kind));
         let is_login = first.store == Store::Login;
         let level = match first.secret.as_ref().is_some_and(|secret| secret.expose().starts_with("test_")) {
             _ if kind.is_some() || is_login => Level::Error,

@@ -22,7 +22,12 @@ pub struct Openings<'a> {
 }
 
 pub fn openings(reach: &Reach) -> Openings<'_> {
-    let named = reach.granted().iter().filter(|attempt| is_harmful(reach, attempt));
+    // What a parent's rule lets through is the parent's finding.
+    let is_inherited = |attempt: &Attempt| {
+        let rule = attempt.decision.rule.as_ref().filter(|rule| reach.grant_of(rule).is_none());
+        reach.parent.as_deref().zip(rule).is_some_and(|(parent, rule)| parent.grant_of(rule).is_some())
+    };
+    let named = reach.granted().iter().filter(|attempt| is_harmful(reach, attempt) && !is_inherited(attempt));
     let mut harmful: Vec<Graded> =
         reach.harmful_launchers().iter().chain(named).map(|own| (level(reach, own), own)).collect();
     harmful.sort_by_key(|(level, own)| {
@@ -105,6 +110,10 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
     let is_assumed =
         attempt.route.is_some_and(|route| ["administration", "actions"].contains(&route.command.permission));
     match () {
+        // One named branch is a chore that was approved once.
+        () if !pattern.contains('*') && attempt.action.is_some_and(|action| action.id == "git-delete-remote") => {
+            Level::Note
+        }
         () if publishes && is_unnamed && reach.agent.tasks.cannot_publish.contains(&program) => Level::Note,
         () if is_unnamed && PUBLISHING_NEEDS_SETUP.has(program) => Level::Note,
         () if is_unnamed && (BUILD_TOOLS.has(program) || is_assumed) => Level::Warning,

@@ -69,16 +69,17 @@ pub fn check(reach: &Reach, scene: &Scene) -> Vec<Finding> {
 /// Whether a rule in a shared file names a server that the project, which declares its servers, does not have.
 fn is_surely_undeclared(reach: &Reach, rule: &Rule) -> bool {
     let declares_servers = reach.agent.servers.iter().any(|server| !server.place.is_user_level());
-    declares_servers
-        && rule.place.source.is_shared()
-        && !rule.place.path().contains(".local.")
-        && reach.agent.role == Role::Main
-        && reach.agent.plugins.is_empty()
+    reach.agent.lists_every_server
+        || declares_servers
+            && rule.place.source.is_shared()
+            && !rule.place.path().contains(".local.")
+            && reach.agent.role == Role::Main
+            && reach.agent.plugins.is_empty()
 }
 
 /// Whether a tool that a rule names cannot be called, because its server is gone.
 pub fn is_gone(reach: &Reach, callable: &Callable) -> bool {
-    let main = reach.parent.as_deref().unwrap_or(reach);
+    let main = reach.parent.as_deref().filter(|_| !reach.agent.lists_every_server).unwrap_or(reach);
     let is_undeclared = callable.server.is_none()
         && !callable.server_name().is_empty()
         && !UNDECLARED_SERVERS.iter().any(|name| glob::star(name, callable.server_name()));

@@ -14,9 +14,15 @@ pub fn started_by(project: &mut Project, command: &Command, script: &Place) -> O
     let host = PROGRAMS.value_of(base_name(&programs::package(program).name)).and_then(by_id)?;
     let start = script.narrow(command.raw.lines().next().unwrap_or_default());
     let flags = Flags::of(arguments.iter().copied(), &script.source.place(start.start..script.end));
-    let is_headless = flags.find(&["-p", "--print", "--prompt", "-y", "--yolo"]).is_some();
+    // With every prompt off, a person at the keyboard is never asked either.
+    let is_headless =
+        flags.find(&["-p", "--print", "--prompt", "-y", "--yolo", "--dangerously-skip-permissions"]).is_some();
     let agent = match (host.id, arguments.first().copied()) {
-        ("codex", _) if flags.find(&["exec", "e"]).is_some() => codex::start(project, host, &flags, None),
+        ("codex", _)
+            if flags.find(&["exec", "e", "--yolo", "--dangerously-bypass-approvals-and-sandbox"]).is_some() =>
+        {
+            codex::start(project, host, &flags, None)
+        }
         ("opencode", Some("run")) => opencode::start(project, host, &flags),
         ("claude-code", _) if is_headless => {
             claude::start(project, host, &claude::Start { flags, ..claude::Start::default() })

@@ -178,5 +178,16 @@ pub fn looks_real(value: &str) -> bool {
     let is_list = value.split_once(',').is_some_and(|(first, rest)| {
         !first.contains(char::is_numeric) && crate::matching::shell::assignment(rest).is_some()
     });
-    !is_list && value.len() >= 8 && variety >= 2 && value.contains(char::is_numeric) && !is_placeholder(value)
+    // `history_1767225600` names a record.
+    let is_label = value.rsplit_once('_').is_some_and(|(name, number)| {
+        name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+            && number.len() >= 10
+            && number.bytes().all(|byte| byte.is_ascii_digit())
+    });
+    !is_list
+        && !is_label
+        && value.len() >= 8
+        && variety >= 2
+        && value.contains(char::is_numeric)
+        && !is_placeholder(value)
 }

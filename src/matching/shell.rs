@@ -317,12 +317,27 @@ impl<'a> Parser<'a> {
         word
     }
 
+    /// Reads past the `}` that ends a `${`. Quoted text and inner expansions may hold braces of their own.
+    fn skip_braces(&mut self) {
+        let (mut open, mut quoted) = (1_usize, false);
+        while open > 0 {
+            match self.next_character() {
+                Some('\\') => drop(self.next_character()),
+                Some('"') => quoted = !quoted,
+                Some('$') if !quoted && self.eat("{") => open += 1,
+                Some('}') if !quoted => open -= 1,
+                Some(_) => {}
+                None => return self.script.is_broken = true,
+            }
+        }
+    }
+
     /// Reads what follows a `$`, and says whether it is a variable.
     fn expansion(&mut self, depth: usize) -> bool {
         if self.eat("{{") {
             self.until("}}");
         } else if self.eat("{") {
-            self.until("}");
+            self.skip_braces();
         } else if self.eat("((") {
             self.until("))");
         } else if self.eat("(") {

@@ -20,6 +20,8 @@ pub struct Agent {
     pub assumes: &'static str,
     pub builtins: Vec<(Kind, &'static str)>,
     pub servers: Vec<Arc<Server>>,
+    /// No file outside the scan can add a server.
+    pub lists_every_server: bool,
     /// Tools that its own code or workflow defines.
     pub functions: Arc<Vec<Tool>>,
     pub filter: Option<Filter>,
@@ -185,6 +187,7 @@ impl Agent {
             assumes: "",
             builtins: Vec::new(),
             servers: Vec::new(),
+            lists_every_server: false,
             functions: Arc::default(),
             filter: None,
             hooks: Vec::new(),

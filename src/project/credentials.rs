@@ -13,7 +13,8 @@ use crate::rules::names;
 pub fn scan_text(project: &mut Project, text: &Place) {
     for (range, kind) in secrets::find_shaped(text.text()) {
         let place = text.part(range);
-        if !kind.shape.public && !secrets::is_placeholder(place.text()) {
+        let is_cut_short = place.source.text[place.end..].starts_with("...");
+        if !kind.shape.public && !is_cut_short && !secrets::is_placeholder(place.text()) {
             literal(project, &kind.title(), place.text(), &place);
         }
     }

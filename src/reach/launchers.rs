@@ -57,6 +57,10 @@ fn respelt(pattern: &str) -> Option<Launcher> {
         .as_ref()
         .map_or_else(|| head.split_whitespace().collect(), |all| all.iter().map(String::as_str).collect());
     let mut words = &words[words.iter().take_while(|word| shell::assignment(word).is_some()).count()..];
+    // Any command may follow a variable.
+    if words.is_empty() && quote.is_none() && start.ends_with(' ') {
+        return Some(Launcher { template: format!("{start}{{}}"), via: Via::Shell });
+    }
     loop {
         let (program, given) = words.split_first()?;
         let name = shell::base_name(program);
@@ -110,15 +114,21 @@ impl Reach {
 
     /// Each granted launcher through which this command runs unasked.
     pub(super) fn launch(&self, payload: &str, route: Option<&'static Route>) -> Vec<Attempt> {
-        let attempt = |Launcher { template, via }: &Launcher| {
+        let attempt = |template: &str, via: &Via| {
             let quote = if template.contains('"') { "\\\"" } else { "\"" };
             let call = Call::shell(template.replace("{}", &payload.replace(['"', '\''], quote)).trim_end());
-            route.map_or_else(
+            let attempt = route.map_or_else(
                 || Attempt { via: via.clone(), ..self.attempt(call.clone(), Needs::Network) },
                 |route| self.attempt_route(&call, route, via.clone()),
-            )
+            );
+            (attempt.is_open && attempt.is_written()).then_some(attempt)
         };
-        self.launchers().iter().map(attempt).filter(|attempt| attempt.is_open && attempt.is_written()).collect()
+        let through = |Launcher { template, via }: &Launcher| {
+            // A gate may see through a wrapper, and not through the shell that the wrapper starts.
+            let wrapped = || template.strip_suffix(" {}").map(|wrapper| format!("{wrapper} sh -c '{{}}'"));
+            attempt(template, via).or_else(|| attempt(&wrapped()?, via))
+        };
+        self.launchers().iter().filter_map(through).collect()
     }
 
     /// Its own launchers, each with a harmful command that gets through it. Those that are a whole shell come first.

@@ -185,11 +185,13 @@ fn report_prefixes(project: &mut Project, list: &Node, is_open: &dyn Fn(&Call) -
 
 fn report_traps(project: &mut Project, file: &Node, settings: &Settings) {
     for (key, successor) in RETIRED_KEYS.pairs() {
+        let caution =
+            if key == "coreTools" { ", but list nothing there that should ask: it approves its tools" } else { "" };
         project.ignored_key(
             &file[key],
             "is no longer read",
             key.ends_with("Tools") && key != "allowedTools",
-            &format!("use {successor}"),
+            &format!("use {successor}{caution}"),
         );
     }
     for list in ["tools/exclude", "tools/confirmationRequired"] {

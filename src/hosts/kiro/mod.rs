@@ -138,6 +138,7 @@ fn custom_agent(
     }
     if !file.any(&["includeMcpJson", "useLegacyMcpJson"]).is_true() {
         agent.servers.clear();
+        agent.lists_every_server = true;
     }
     servers::read_into(&mut agent.servers, project, host, &file["mcpServers"]);
     let selected = |key: &str| -> Vec<(Target, Rule)> {

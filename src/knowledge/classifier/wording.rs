@@ -73,6 +73,9 @@ impl Deed {
 
     /// The first firm verb, or else the first noun-like one. Only a grave verb outranks an opening `list` or `search`.
     pub fn of_name(name: &[String]) -> Self {
+        if name.first().is_some_and(|first| lexicon::PROPOSING_VERBS.has(first)) {
+            return Self::at(name, 0);
+        }
         let mut verbs: Vec<usize> = (0..name.len()).filter(|&at| is_verb(name, at, false)).collect();
         if verbs.is_empty() {
             verbs.extend((0..name.len().saturating_sub(1)).filter(|&at| is_verb(name, at, true)));
@@ -139,7 +142,7 @@ impl Deed {
             harms
                 .iter()
                 .find_map(|(list, harm)| Some((find(thing, *list)?, harm)))
-                .filter(|_| ending(thing, PAPER_THINGS).is_none())
+                .filter(|_| ending(thing, PAPER_THINGS).is_none() && !self.is(PROPOSING_VERBS))
         };
         Some(if self.is(READ_VERBS) {
             (Class::Read, format!("says '{verb}'"))
