@@ -1,6 +1,6 @@
 //! One agent reads untrusted content, reads private data and sends data out, with no person between.
 
-use super::{Scene, witness};
+use super::{Scene, stale_tool, witness};
 use crate::matching::words::{distinct, listed, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Callable, Reach, Via};
@@ -48,8 +48,13 @@ fn reads_only_source(callable: &Callable) -> bool {
 
 fn through_tools(reach: &Reach) -> Option<Finding> {
     let agent = &reach.agent;
-    let open: Vec<&Callable> =
-        reach.tools().iter().filter(|callable| callable.attempt.is_open && !callable.is_contained()).collect();
+    let open: Vec<&Callable> = reach
+        .tools()
+        .iter()
+        .filter(|callable| {
+            callable.attempt.is_open && !callable.is_contained() && !stale_tool::is_gone(reach, callable)
+        })
+        .collect();
     // A web page is a weaker lure than a message sent to the agent, and a tool that also sends is such a fetcher.
     let inbox =
         open.iter().filter(|callable| callable.tool.traits.untrusted).min_by_key(|callable| callable.tool.traits.sends);
