@@ -52,6 +52,14 @@ pub fn unwrapped<S: AsRef<str>>(words: &[S]) -> &[S] {
     words
 }
 
+/// Where an unwrapped command names the file that it runs: after an interpreter and its options, or else first.
+pub fn script_position<S: AsRef<str>>(words: &[S]) -> Option<usize> {
+    if !SCRIPT_RUNNERS.has(base_name(words.first()?.as_ref())) {
+        return Some(0);
+    }
+    (1..words.len()).find(|&at| !words[at].as_ref().starts_with('-') && words[at].as_ref() != "run")
+}
+
 /// The script in `bash -c SCRIPT`.
 pub fn shell_payload<S: AsRef<str>>(words: &[S]) -> Option<&str> {
     let (program, arguments) = words.split_first()?;
@@ -158,10 +166,8 @@ impl Launch {
             name = arguments.get(image).map_or("", String::as_str);
             (self.package, self.in_container) = (Some(package(name)), true);
             arguments = arguments.get(image + 1..).unwrap_or_default();
-        } else if SCRIPT_RUNNERS.has(base_name(program)) {
-            let script = arguments.iter().position(|word| !word.starts_with('-') && word != "run").unwrap_or(0);
-            name = arguments.get(script).map_or("", String::as_str);
-            arguments = arguments.get(script + 1..).unwrap_or_default();
+        } else if let Some(at) = script_position(words) {
+            (name, arguments) = (&words[at], &words[at + 1..]);
         }
         self.names.extend(self.package.iter().map(|package| package.name.clone()));
         if let Some((_, installed)) = name.replace('\\', "/").rsplit_once("node_modules/") {

@@ -12,7 +12,6 @@ use crate::matching::shell::Script;
 use crate::matching::{paths, words};
 use crate::model::*;
 use crate::rules::names::PLAIN_PROGRAMS;
-use crate::rules::programs::SCRIPT_RUNNERS;
 
 /// How one host runs hooks.
 #[derive(Clone, Copy)]
@@ -158,12 +157,8 @@ fn read_script(project: &Project, command: &Rule, base: &str) -> Result<HookScri
         for words in script.commands.iter().map(|command| command.argv()) {
             let words = programs::unwrapped(&words);
             let Some(program) = words.first() else { continue };
-            let runs_script = SCRIPT_RUNNERS.has(crate::matching::shell::base_name(program));
-            let file = if runs_script {
-                words[1..].iter().find(|word| !word.starts_with('-') && **word != "run")
-            } else {
-                Some(program)
-            };
+            let position = programs::script_position(words);
+            let file = position.map(|at| words[at]);
             if let Some(payload) = programs::shell_payload(words) {
                 scripts.push(Script::parse(payload));
             } else if let Some(file) =
@@ -188,7 +183,7 @@ fn read_script(project: &Project, command: &Rule, base: &str) -> Result<HookScri
                     }
                 }
             } else {
-                let is_inline = runs_script && words.iter().any(|word| ["-c", "-e"].contains(word));
+                let is_inline = position != Some(0) && words.iter().any(|word| ["-c", "-e"].contains(word));
                 hides_logic |= !PLAIN_PROGRAMS.has(program) && !is_inline;
             }
         }

@@ -229,8 +229,9 @@ pub fn complete(project: &mut Project, server: &mut Server) {
 
 /// The project's shell script that starts a server, which may set its credentials too.
 fn starting_script(project: &mut Project, command: &[&str]) -> Option<Rule> {
-    let path = project_path(command.iter().take(2).find(|word| word.ends_with(".sh"))?);
-    let script = project.source(&paths::join("", &path))?.whole();
+    let words = programs::unwrapped(command);
+    let file = Some(words[programs::script_position(words)?]).filter(|file| file.ends_with(".sh"))?;
+    let script = project.source(&project_path(file))?.whole();
     credentials::scan_text(project, &script);
     Some(Rule::new(script.text(), script.clone()))
 }

@@ -7,7 +7,7 @@ use crate::matching::paths;
 use crate::matching::shell::{self, Script};
 use crate::matching::words::distinct;
 use crate::model::{Gate, Grant, Kind, Place, Task, Tasks};
-use crate::rules::programs::{SCRIPT_RUNNERS, SHELLS};
+use crate::rules::programs::SHELLS;
 
 const PACKAGE_RUNNERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 
@@ -90,7 +90,7 @@ fn text(project: &Project, name: &str) -> Option<Place> {
 /// The script of the project's that a command runs, after the words that run it.
 fn script_in<'a>(words: &[&'a str]) -> Option<(String, &'a str)> {
     let inner = programs::unwrapped(words);
-    let at = words.len() - inner.len() + usize::from(SCRIPT_RUNNERS.has(inner.first()?));
+    let at = words.len() - inner.len() + programs::script_position(inner)?;
     let is_in_project = |word: &&&str| {
         (word.contains('/') || word.ends_with(".sh"))
             && !word.starts_with(['/', '~', '$', '-', '@', '"'])

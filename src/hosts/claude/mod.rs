@@ -48,6 +48,9 @@ pub fn read(project: &mut Project, host: &'static rules::Host) {
     files.iter().for_each(|file| traps::report(project, file, &settings));
     traps::report_stray_files(project);
     let mut agent = assemble(project, host, &settings, &files, true);
+    if is_plugin_without_manifest(project) {
+        agent.role = Role::Shipped;
+    }
     let mut children = Vec::new();
     for base in ["~/.claude", ".claude"] {
         children.extend(extensions::read(project, host, &mut agent, &settings, base, false));
@@ -71,6 +74,17 @@ pub fn read(project: &mut Project, host: &'static rules::Host) {
         }
     }
     project.add_family(agent, children);
+}
+
+/// A plugin needs no manifest, or may have another host's. Only a plugin's servers load without their wrapper.
+fn is_plugin_without_manifest(project: &Project) -> bool {
+    let lacks_wrapper = || {
+        let file = project.glance(".mcp.json");
+        file.entries().iter().any(|entry| entry.any(&["command", "url"]).text().is_some())
+    };
+    !project.root.is_empty()
+        && project.under(".claude", &[""]).is_empty()
+        && (rules::claude_code::OTHER_PLUGIN_MANIFESTS.iter().any(|path| project.has(path)) || lacks_wrapper())
 }
 
 pub fn read_plugin(project: &mut Project, host: &'static rules::Host) {

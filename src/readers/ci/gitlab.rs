@@ -1,6 +1,6 @@
 //! Agent CLIs in `.gitlab-ci.yml`.
 
-use super::job::Context;
+use super::job::{self, Context};
 use super::steps;
 use crate::document::Node;
 use crate::model::*;
@@ -38,6 +38,7 @@ pub fn read(project: &mut Project, file: &Node) {
             environment: environment.clone(),
             left_behind: held.clone(),
             permissions: Some(Vec::new()),
+            prompt_files: lines.iter().flat_map(|line| job::prompt_files(line.scalar())).collect(),
             ..Context::default()
         };
         if lines.iter().filter(|line| steps::read_script(project, &context, line, &[])).count() == 0 {

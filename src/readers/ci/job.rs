@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use crate::document::Node;
 use crate::knowledge::owners;
+use crate::matching::words;
 use crate::model::*;
 use crate::project::Project;
 use crate::project::credentials::{self, settings_in};
-use crate::rules::pipelines::{INSIDER_EVENTS, OUTSIDE_TRIGGERS};
+use crate::project::references::project_path;
+use crate::rules::pipelines::{INSIDER_EVENTS, OUTSIDE_TRIGGERS, PROMPT_ENDINGS, PROMPT_WORDS};
 
 #[derive(Clone, Default)]
 pub struct Context {
@@ -32,6 +34,17 @@ pub struct Context {
     pub app_tokens: Vec<(String, Vec<String>)>,
     /// Left behind by earlier steps: the checkout's token and cloud logins.
     pub left_behind: Vec<Credential>,
+    /// The prompt files that steps have named since the last agent.
+    pub prompt_files: Vec<String>,
+}
+
+/// The files that a script or a prompt names, and whose paths mark them as prompts.
+pub fn prompt_files(text: &str) -> Vec<String> {
+    let is_prompt = |word: &&str| {
+        PROMPT_ENDINGS.iter().any(|ending| word.ends_with(ending)) && PROMPT_WORDS.has_any(&words::split(word))
+    };
+    let pieces = text.split(|letter: char| letter.is_whitespace() || "\"'`()<>@=,;|".contains(letter));
+    pieces.map(|word| word.trim_end_matches(['.', ':'])).filter(is_prompt).map(project_path).collect()
 }
 
 /// The trigger through which outsiders' text arrives, and whether only insiders can pull it.
@@ -53,7 +66,7 @@ pub fn outside_trigger(on: &Node) -> Option<(Rule, bool)> {
 
 /// The scopes that a `permissions` block lets the token write.
 pub fn writable(permissions: &Node) -> Option<Vec<String>> {
-    let all = ["contents", "pull-requests", "issues", "actions", "packages", "deployments", "discussions"];
+    let all = ["contents", "pull-requests", "issues", "actions", "packages", "deployments", "discussions", "id-token"];
     let listed = permissions.entries().iter().filter(|scope| scope.scalar() == "write").map(|scope| scope.key.clone());
     permissions
         .present()
@@ -117,6 +130,9 @@ impl Context {
                 _ => Some(own.clone()),
             };
             Arc::make_mut(server).credentials = server.credentials.iter().filter_map(from_step).collect();
+        }
+        for path in &self.prompt_files {
+            project.load_with_imports(path, false, 0, &mut agent.instructions);
         }
         held.extend(self.left_behind.iter().cloned());
         let powers = held.iter().map(|token| match token.store {

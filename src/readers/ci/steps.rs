@@ -161,7 +161,9 @@ fn claude_action(
             );
         }
     }
-    if !inputs["github_token"].exists() && !uses.contains("base-action") {
+    // The App's token is had in exchange for the job's OIDC token.
+    let may_exchange = context.permissions.as_ref().is_none_or(|scopes| scopes.iter().any(|scope| scope == "id-token"));
+    if !inputs["github_token"].exists() && !uses.contains("base-action") && may_exchange {
         let added =
             inputs["additional_permissions"].scalar().lines().filter_map(|line| line.trim().strip_suffix(": write"));
         context.app_tokens.push((

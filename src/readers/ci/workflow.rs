@@ -52,7 +52,11 @@ pub fn read(project: &mut Project, file: &Node) {
         let agents_before = project.found.agents.len();
         let mut others = context.credentials(project, &[&context.variables, &job["secrets"]]);
         for step in &all_steps {
-            if !steps::read(project, &context, step) {
+            let texts = [&step["run"], step["with"].any(&["prompt", "direct_prompt"])];
+            context.prompt_files.extend(texts.iter().flat_map(|text| job::prompt_files(text.scalar())));
+            if steps::read(project, &context, step) {
+                context.prompt_files.clear();
+            } else {
                 let mut held = context.credentials(
                     project,
                     &[
