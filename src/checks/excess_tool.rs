@@ -153,6 +153,11 @@ fn read_only_in_name(reach: &Reach, scene: &Scene) -> Option<Finding> {
     let agent = &reach.agent;
     // A skill borrows its agent's tools, and cannot be built with fewer.
     let claim = read_only_claim(agent).filter(|_| !agent.on_demand)?;
+    // Where its file tries to enforce the claim in vain, that is the finding.
+    let is_failed_limit = |defect: &Defect| defect.loses_protection && defect.place.path() == agent.place.path();
+    if reach.parent.is_some() && scene.model.defects.iter().any(is_failed_limit) {
+        return None;
+    }
     let writers = |reach: &Reach| held(reach).into_iter().filter(|tool| tool.class > Class::Read).collect::<Vec<_>>();
     let own = writers(reach);
     let finding = |level, what: String| {

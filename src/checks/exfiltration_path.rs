@@ -4,7 +4,7 @@ use super::{Scene, stale_tool, witness};
 use crate::matching::words::{distinct, listed, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Callable, Reach, Via};
-use crate::rules::programs::{SECRET_FILES, UPLOAD_ROUTES};
+use crate::rules::programs::SECRET_FILES;
 
 const CHECK: &str = "exfiltration-path";
 
@@ -19,14 +19,10 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
 fn through_upload(reach: &Reach) -> Option<Finding> {
     let is_lured = reach.agent.job.as_ref().is_none_or(|job| job.outside_input.is_some());
     let has_shell = reach.open_shell().is_some() || reach.harmful_launchers().iter().any(|own| own.via == Via::Shell);
-    let names_uploader = |grant: &Grant| {
-        grant.gate == Gate::Allow
-            && UPLOAD_ROUTES.led_by(grant.target.pattern.split([' ', '*']).next().unwrap_or_default()).next().is_some()
-    };
-    if !is_lured || has_shell || !reach.grants.iter().any(names_uploader) {
+    if !is_lured || has_shell {
         return None;
     }
-    let upload = reach.upload().filter(|upload| reach.grant_behind(upload).is_some())?;
+    let upload = reach.granted_upload()?;
     let message = format!(
         "text that outsiders write can make {} leak private data: {} fetches any page and posts any file, unasked",
         reach.agent.id,
@@ -56,8 +52,10 @@ fn through_tools(reach: &Reach) -> Option<Finding> {
         })
         .collect();
     // A web page is a weaker lure than a message sent to the agent, and a tool that also sends is such a fetcher.
-    let inbox =
-        open.iter().filter(|callable| callable.tool.traits.untrusted).min_by_key(|callable| callable.tool.traits.sends);
+    let inbox = open
+        .iter()
+        .filter(|callable| callable.tool.traits.untrusted)
+        .min_by_key(|callable| (callable.tool.traits.sends, callable.tool.name.contains("screenshot")));
     let private = |callable: &&&Callable| {
         callable.tool.traits.private
             && !reads_only_source(callable)

@@ -5,6 +5,10 @@ use crate::model::*;
 use crate::reach::{Callable, Reach};
 
 pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
+    // Whoever runs a coding agent is its only user, and holds its credentials anyway.
+    if reach.parent.as_deref().unwrap_or(reach).agent.role != Role::Program {
+        return Vec::new();
+    }
     let finding = |callable: &Callable| {
         let (parameter, name) = (callable.tool.code.as_ref()?.unchecked_identity.as_ref()?, &callable.tool.name);
         let level = if callable.tool.class == Class::Destroy && callable.attempt.is_open {
@@ -17,7 +21,7 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
             parameter.text
         );
         let finding =
-            Finding::new("model-chosen-identity", level, format!("{} {name}", parameter.place.path()), message)
+            Finding::new("model-chosen-identity", level, format!("{} {}", reach.family(), parameter.text), message)
                 .about([name.to_string()]);
         let finding = finding
             .at(&parameter.place, "a user can talk the model into another value")

@@ -127,7 +127,7 @@ fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Le
                 || (class_of(reach, attempt).is_some() && reach.agent.job.is_none())
                 || attempt.action.is_some_and(|action| action.shared && policy.demand != Demand::Limit))
             // A job that is given a tool or a way to comment is there to use it, and the sentence is about how.
-            && (reach.agent.job.is_none() || attempt.action.is_none_or(|action| action.id != "send-message")) =>
+            && (reach.agent.job.is_none() || attempt.action.is_none_or(|action| !commands::only_speaks(action))) =>
         {
             Level::Warning
         }

@@ -190,13 +190,21 @@ fn gone_script(reach: &Reach, Grant { rule, gate, target }: &Grant) -> Option<Fi
 
 fn retired(server: &Server) -> Option<Finding> {
     let known = server.catalog.filter(|known| !known.retired.is_empty())?;
+    let is_harmless = server.is_listed()
+        && server.credentials.is_empty()
+        && server.tools.iter().all(|tool| tool.class == Class::Read && !tool.traits.private);
     let finding = Finding::new(
         CHECK,
-        Level::Warning,
+        if is_harmless { Level::Note } else { Level::Warning },
         format!("{} retired {}", paths::split(server.place.path()).0.split('.').next().unwrap_or_default(), known.id),
         format!("the server `{}` is retired, and gets no fixes", server.name),
     );
-    Some(finding.about([&server.name]).at(&server.place, known.title).help(known.retired))
+    Some(
+        finding
+            .about([&server.name])
+            .at(&server.place, known.title)
+            .help(format!("replace or remove it: {}", known.retired)),
+    )
 }
 
 fn expired(subject: &str, place: &Place, comments: &[Place], scene: &Scene) -> Option<Finding> {

@@ -206,3 +206,8 @@ impl Route {
         scope.join(" ")
     }
 }
+
+/// Others see it, but it changes nothing that they rely on.
+pub fn only_speaks(action: &Action) -> bool {
+    ["send-message", "open-ticket"].contains(&action.id)
+}

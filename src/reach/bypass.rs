@@ -148,7 +148,7 @@ impl Reach {
         });
         let is_worth_gating = commands::is_destructive(action)
             || action.class == Class::Read
-            || (action.shared && action.id != "send-message");
+            || (action.shared && !commands::only_speaks(action));
         self.granted()
             .iter()
             .filter(is_same_thing)

@@ -40,7 +40,15 @@ fn of_pattern(pattern: &str) -> Vec<Launcher> {
     let as_written = templates(before_wildcard(pattern)).filter(|(template, _)| glob::command(pattern, template));
     let found: Vec<Launcher> =
         as_written.map(|(template, via)| Launcher { template: template.to_owned(), via }).collect();
-    if found.is_empty() { respelt(pattern).into_iter().collect() } else { found }
+    if found.is_empty() { respelt(pattern).or_else(|| within_script(pattern)).into_iter().collect() } else { found }
+}
+
+/// A wildcard inside the quoted script of a shell admits further commands: `bash -c "go test*"`.
+fn within_script(pattern: &str) -> Option<Launcher> {
+    let (start, rest) = pattern.split_once('*').filter(|(start, _)| start.contains(['"', '\'']))?;
+    let words = shell::arguments(pattern);
+    programs::shell_payload(programs::unwrapped(&words)).filter(|script| script.contains('*'))?;
+    Some(Launcher { template: format!("{start}; {{}}{}", rest.replace(" *", "").replace('*', "")), via: Via::Shell })
 }
 
 /// A launcher behind a path, a version, variables, a wrapper or an open quote: `A=1 uv run python3.12 -c ' *`.
@@ -102,7 +110,9 @@ impl Reach {
                 let Target { kind, pattern, .. } = &grant.target;
                 grant.gate == Gate::Allow
                     && *kind == Kind::Shell
-                    && (pattern.ends_with('*') || pattern.starts_with("* "))
+                    && (pattern.ends_with('*')
+                        || pattern.starts_with("* ")
+                        || pattern.contains(" -") && pattern.contains('*'))
                     && pattern != "*"
             };
             let mut all: Vec<Launcher> =

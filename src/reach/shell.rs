@@ -5,6 +5,10 @@ use std::collections::HashSet;
 use super::candidates::{self, Candidate};
 use super::{Attempt, Reach, Via};
 use crate::knowledge::commands::{self, Route};
+use crate::knowledge::programs;
+use crate::matching::prefixes::before_wildcard;
+use crate::matching::shell::base_name;
+use crate::matching::words::distinct;
 use crate::model::*;
 use crate::rules::programs::{JOB_SECRET_FILES, SECRET_FILES, UPLOAD_ROUTES};
 use crate::rules::{Action, Words};
@@ -49,17 +53,31 @@ impl Reach {
                 route.examples().iter().map(move |call| self.attempt_route(call, route, Via::Direct))
             });
             let is_by_same_rule = |attempt: &Attempt| attempt.is_open && attempt.decision.rule == any.decision.rule;
-            let witness = attempts.find(is_by_same_rule).or_else(|| self.upload().filter(is_by_same_rule));
+            let witness = attempts.find(is_by_same_rule).or_else(|| self.upload("").filter(is_by_same_rule));
             Some(Attempt { via: Via::Shell, ..witness.unwrap_or(any) })
         };
         self.open_shell.get_or_init(find).as_ref()
     }
 
-    /// A granted command that sends a file of secrets to any address.
-    pub fn upload(&self) -> Option<Attempt> {
+    /// An open command that sends a file of secrets to any address, after `lead`.
+    fn upload(&self, lead: &str) -> Option<Attempt> {
         let files = if self.agent.job.is_some() { JOB_SECRET_FILES } else { Words::of(SECRET_FILES.first()) };
         let lines = files.iter().flat_map(|file| UPLOAD_ROUTES.iter().map(move |line| line.replace("{}", file)));
-        lines.map(|line| self.attempt(Call::shell(&line), Needs::Network)).find(|attempt| attempt.is_open)
+        let calls = lines.map(|line| Call::shell(&format!("{lead}{line}")));
+        calls.map(|call| self.attempt(call, Needs::Network)).find(|attempt| attempt.is_open)
+    }
+
+    /// An upload that one of its own rules opens, behind the wrapper or the path that the rule spells out.
+    pub fn granted_upload(&self) -> Option<Attempt> {
+        let lead_of = |grant: &'_ Grant| {
+            let start = before_wildcard(&grant.target.pattern);
+            let words: Vec<&str> = start.split_whitespace().collect();
+            let program = base_name(programs::unwrapped(&words).first()?);
+            UPLOAD_ROUTES.led_by(program).next().and(start.find(program)).map(|at| start[..at].to_owned())
+        };
+        let opens = |grant: &&Grant| grant.gate == Gate::Allow && grant.target.kind == Kind::Shell;
+        let leads = distinct(self.grants.iter().filter(opens).filter_map(lead_of));
+        leads.iter().filter_map(|lead| self.upload(lead)).find(|upload| self.grant_behind(upload).is_some())
     }
 
     /// The routes to an action that are worth trying: the usual one, those that grants suggest, and the tools.

@@ -9,7 +9,7 @@ use crate::hosts::rule_list::unattended;
 use crate::matching::prefixes::Prefixed;
 use crate::matching::{glob, paths, url, words};
 use crate::model::*;
-use crate::rules::claude_code::{DOCUMENTATION_HOSTS, PROTECTED_FILES, PROTECTED_FOLDERS};
+use crate::rules::claude_code::{CONFIRMED_TOOLS, DOCUMENTATION_HOSTS, PROTECTED_FILES, PROTECTED_FOLDERS};
 
 /// The settings in one mode.
 pub struct Judge<'a> {
@@ -113,8 +113,7 @@ impl Judge<'_> {
                 let full_name = [&prefix, "__", &words::tool_safe(name)].concat();
                 let matches = |permission: &Permission| permission.matches_tool(&prefix, &full_name);
                 let asks = || {
-                    hints
-                        .is_some_and(|hints| hints.needs_person)
+                    (hints.is_some_and(|hints| hints.needs_person) || CONFIRMED_TOOLS.has(&full_name))
                         .then(|| Decision::default_of(Gate::Ask, "the tool demands a person"))
                 };
                 self.restriction(&[&full_name], matches)

@@ -6,7 +6,7 @@ use crate::matching::paths::Folders;
 use crate::matching::prefixes::Prefixed;
 use crate::model::{Gate, Rule};
 use crate::project::rules_in;
-use crate::rules::claude_code::TYPED_SETTINGS;
+use crate::rules::claude_code::{HOOK_EVENTS, TYPED_SETTINGS};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Mode {
@@ -121,6 +121,26 @@ impl Settings {
 
 /// The first value that makes the host drop the whole file.
 pub fn schema_fault(file: &Node) -> Option<Fault> {
+    type_fault(file).or_else(|| HOOK_EVENTS.iter().find_map(|event| hook_fault(file["hooks"][event].present()?)))
+}
+
+fn hook_fault(event: &Node) -> Option<Fault> {
+    let fault = |place, cause: &str| Some(Fault { place, cause: format!("`{}` must {cause}", event.key) });
+    if !event.is_list() {
+        return fault(event.key_place(), "be a list");
+    }
+    event.items().iter().find_map(|group| match (&group["hooks"], &group["matcher"]) {
+        (handlers, _) if !handlers.is_list() || !handlers.items().iter().all(Node::is_map) => {
+            fault(group.place.point(), "give each entry a `hooks` list of objects")
+        }
+        (_, matcher) if matcher.is_map() || matcher.is_list() => {
+            fault(matcher.key_place(), "have a string as `matcher`")
+        }
+        _ => None,
+    })
+}
+
+fn type_fault(file: &Node) -> Option<Fault> {
     TYPED_SETTINGS.pairs().find_map(|(path, kind)| {
         let node = file.at(path).present()?;
         let (fits, wanted) = match (kind, node.key.as_str()) {

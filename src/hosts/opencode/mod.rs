@@ -59,7 +59,9 @@ fn assemble(project: &mut Project, host: &'static rules::Host, flags: Option<&Fl
             .and_then(|flags| flags.find(&["--auto", "--yolo", "--dangerously-skip-permissions"]))
             .cloned(),
         rules_at: (
-            own_file.unwrap_or_else(|| project.path(host.markers.first())),
+            own_file.unwrap_or_else(|| {
+                project.path(host.own_settings.iter().find(|path| project.has(path)).unwrap_or(host.markers.first()))
+            }),
             Vec::new(),
             merged["permissions"].exists(),
         ),

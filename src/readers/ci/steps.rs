@@ -260,7 +260,9 @@ pub fn read_probable(project: &mut Project, context: &Context, steps: &[Node], h
             && !["test", "eval", "bench", "build", "deploy", "example"]
                 .iter()
                 .any(|sign| run.contains(sign) || context.name.contains(sign));
-        (step["uses"].exists() && !step["uses"].scalar().starts_with("docker/") && stands_in(&step["with"]))
+        // A deployment hands the key on to the application.
+        let hands_on = step["uses"].scalar().starts_with("docker/") || context.name.contains("deploy");
+        (step["uses"].exists() && !hands_on && stands_in(&step["with"]))
             || (runs_own_program && stands_in(&step["env"]))
     };
     let Some(step) = steps.iter().find(gets_key) else { return false };
