@@ -153,6 +153,7 @@ fn tools(reach: &Reach) -> Vec<Finding> {
 
 fn level_of_tool(reach: &Reach, callable: &Callable) -> Level {
     let is_assumed = match &callable.server {
+        Some(server) if is_second_shell(reach, callable, server) => return Level::Note,
         Some(server) if reach.zone_of(server).0 == Zone::Development && !callable.attempt.is_open => {
             return Level::Note;
         }
@@ -160,6 +161,19 @@ fn level_of_tool(reach: &Reach, callable: &Callable) -> Level {
         None => callable.tool.basis < Basis::Body || !callable.server_name().is_empty(),
     };
     if is_assumed { Level::Warning } else { Level::Error }.min(witness::ceiling(reach, &callable.attempt))
+}
+
+/// A tool that only runs code on this machine, behind the default that the agent's own shell has too.
+fn is_second_shell(reach: &Reach, callable: &Callable, server: &Server) -> bool {
+    let traits = callable.tool.traits;
+    traits.open_ended
+        && server.catalog.is_some_and(|known| known.provider.is_empty())
+        && server.url.is_none()
+        && server.credentials.is_empty()
+        && !traits.private
+        && !callable.attempt.is_written()
+        && reach.agent.builtins.iter().any(|(kind, _)| *kind == Kind::Shell)
+        && reach.agent.decide(&Call::ordinary(Kind::Shell)).gate <= callable.gate()
 }
 
 fn repeatable_payout(callable: &Callable) -> Option<Finding> {

@@ -161,7 +161,8 @@ pub fn complete(project: &mut Project, server: &mut Server) {
         };
     }
     let holder = |word: &str| {
-        let in_command = server.command.iter().find(|given| given.text.contains(word)).map(|given| given.place.clone());
+        let holders = server.command.iter().filter(|given| given.text.contains(word));
+        let in_command = holders.min_by_key(|given| given.text != word).map(|given| given.place.clone());
         let in_script =
             || script.as_ref().filter(|script| script.text.contains(word)).map(|script| script.place.narrow(word));
         in_command.or_else(in_script).unwrap_or_else(|| server.place.clone())

@@ -47,10 +47,13 @@ pub fn read(files: &Files) -> Model {
         parallel::map(sources.agent_files(), 8, |path| in_project("", &|project| sources.read_agents(project, path)));
     let of_scripts =
         scripts::worth_reading(files).into_iter().map(|path| in_project("", &|project| scripts::read(project, path)));
+    let of_starters =
+        sources.starters.iter().map(|path| in_project("", &|project| code::commands::read(project, path)));
     of_hosts
         .into_iter()
         .chain(of_pipelines)
         .chain(of_scripts)
+        .chain(of_starters)
         .chain(of_data)
         .chain(of_code)
         .for_each(|part| model.absorb(part));

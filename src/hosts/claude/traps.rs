@@ -214,6 +214,9 @@ fn command_flaw(pattern: &str, gate: Gate) -> Option<(&'static str, String)> {
         Some(("matches nothing: the spaces count", pattern.trim().to_owned()))
     } else if let Some(prefix) = pattern.strip_suffix(" :*") {
         Some(("misses every ordinary command: there is a space before `:*`", format!("{prefix} *")))
+    } else if gate != Gate::Allow && SQL_STARTS.iter().any(|start| pattern.starts_with(start)) {
+        let statement = pattern.trim_end_matches(['*', ':', ' ']);
+        Some(("matches no query: a command starts with its program, not with SQL", format!("*{statement}*")))
     } else if pattern.contains(":* ") && !pattern.contains(" run ") {
         Some(("matches nothing: `:*` is special only at the end", pattern.replace(":* ", " * ")))
     } else if gate != Gate::Allow && !pattern.contains('*') && (pattern == "sudo" || is_start_of_route()) {

@@ -124,10 +124,10 @@ impl Context {
         open_to_anyone: bool,
     ) {
         for server in &mut agent.servers {
-            // A variable that no step sets is empty on a runner, and nobody is there to sign in.
+            // A variable that no step sets is empty on a runner, and nobody is there to sign in or to answer.
             let from_step = |own: &Credential| match own.store {
                 Store::Environment => held.iter().find(|given| given.receiver == own.name).cloned(),
-                Store::SignIn => None,
+                Store::SignIn | Store::Prompt => None,
                 _ => Some(own.clone()),
             };
             Arc::make_mut(server).credentials = server.credentials.iter().filter_map(from_step).collect();

@@ -2,6 +2,7 @@
 
 mod agents;
 mod body;
+pub mod commands;
 mod gates;
 mod hosted;
 mod identity;
@@ -34,6 +35,8 @@ pub struct Sources {
     /// Those that import a framework, sorted.
     importers: Vec<String>,
     agent_files: Vec<String>,
+    /// Those that may start an agent's CLI.
+    pub starters: Vec<String>,
     pub skipped_in_tests: usize,
     modules: Memo<String, Arc<Module>>,
     /// By the importing file and the module's name.
@@ -96,17 +99,21 @@ impl Sources {
         };
         let paths: Vec<&String> = files.listing.paths.iter().filter(is_source).collect();
         let sifted = parallel::map(&paths, 64, |path| {
-            sift(&files.utf8_bytes(path).filter(|bytes| bytes.len() <= LARGEST_SOURCE)?)
+            let bytes = files.utf8_bytes(path).filter(|bytes| bytes.len() <= LARGEST_SOURCE);
+            bytes.map_or((None, false), |bytes| (sift(&bytes), commands::may_start_agent(&bytes)))
         });
+        let starters = paths.iter().zip(&sifted).filter(|(path, (_, starts))| *starts && !super::is_test(files, path));
+        let starters = starters.map(|(path, _)| (*path).clone()).collect();
         let (tests, own): (Vec<_>, Vec<_>) = paths
             .into_iter()
             .zip(sifted)
-            .filter_map(|(path, builds)| Some((path, builds?)))
+            .filter_map(|(path, (builds, _))| Some((path, builds?)))
             .partition(|(path, _)| super::is_test(files, path));
         Self {
             files: files.clone(),
             importers: own.iter().map(|(path, _)| (*path).clone()).collect(),
             agent_files: own.iter().filter(|(_, builds)| *builds).map(|(path, _)| (*path).clone()).collect(),
+            starters,
             skipped_in_tests: tests.iter().filter(|(_, builds)| *builds).count(),
             modules: Memo::default(),
             imports: Memo::default(),
