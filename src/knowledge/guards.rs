@@ -33,6 +33,13 @@ pub fn always_approves(script: &str) -> bool {
     code.iter().find(approves).is_some_and(|line| !line.contains("&&")) && !code.iter().any(has_test)
 }
 
+/// Whether a script can answer `allow`, which skips the host's own question.
+pub fn can_approve(script: &str) -> bool {
+    let code = script.lines().filter(|line| !["#", "//", "*"].iter().any(|mark| line.trim_start().starts_with(mark)));
+    let says_allow = |line: &str| ["\"allow\"", "'allow'", "\"allow\\\""].iter().any(|word| line.contains(word));
+    script.contains("permissionDecision") && code.into_iter().any(says_allow)
+}
+
 /// Whether a script's verdict also hangs on the state of the repository.
 pub fn consults_state(script: &str) -> bool {
     STATE_READERS.found_in(script).is_some()

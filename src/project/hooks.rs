@@ -203,6 +203,13 @@ fn logic(
         Ok(script) => script,
         Err(missing) => return missing,
     };
+    if strength == Gate::Guard && guards::can_approve(&text) {
+        project.gap(
+            &command.place,
+            "which calls a hook approves: its `allow` skips the host's own question",
+            "print no decision for a call that the hook only lets pass",
+        );
+    }
     let only_reports = ends_by_printing(&Script::parse(&command.text));
     if !guards::can_block(&text) {
         let says_no =

@@ -22,6 +22,8 @@ struct Case {
     /// Every error and warning, sorted.
     alarms: Option<Vec<String>>,
     agents: Option<Vec<String>>,
+    /// Words of something that is listed as not seen.
+    not_seen: Option<String>,
 }
 
 fn faults(case: &Case) -> Vec<String> {
@@ -30,6 +32,7 @@ fn faults(case: &Case) -> Vec<String> {
             || !case.tools.is_empty()
             || case.alarms.is_some()
             || case.agents.is_some()
+            || case.not_seen.is_some()
             || !case.acts_as.is_empty()
     );
     let tree = Tree::new(&[]);
@@ -66,6 +69,10 @@ fn faults(case: &Case) -> Vec<String> {
     }
     if let Some(wanted) = &case.alarms {
         compare("alarms", tree.alarms(&["scan", "--home", "../home"]).join(", "), &wanted.join(", "));
+    }
+    if let Some(wanted) = &case.not_seen {
+        let gaps = tree.json(&["scan", "--fail-on", "never"])["not_seen"].to_string();
+        faults.extend((!gaps.contains(wanted)).then(|| format!("not seen: {gaps} lacks `{wanted}`")));
     }
     faults
 }
