@@ -6,7 +6,7 @@ use crate::reach::{Callable, Reach};
 
 pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     // Whoever runs a coding agent is its only user, and holds its credentials anyway.
-    if reach.parent.as_deref().unwrap_or(reach).agent.role != Role::Program {
+    if reach.main_agent().role != Role::Program {
         return Vec::new();
     }
     let finding = |callable: &Callable| {

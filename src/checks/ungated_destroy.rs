@@ -172,7 +172,7 @@ fn is_second_shell(reach: &Reach, callable: &Callable, server: &Server) -> bool 
         && server.credentials.is_empty()
         && !traits.private
         && !callable.attempt.is_written()
-        && reach.agent.builtins.iter().any(|(kind, _)| *kind == Kind::Shell)
+        && reach.agent.has_builtin(Kind::Shell)
         && reach.agent.decide(&Call::ordinary(Kind::Shell)).gate <= callable.gate()
 }
 

@@ -58,7 +58,7 @@ pub fn deeds(attempts: &[&Attempt]) -> Vec<&'static str> {
 /// The most that a finding about this attempt can be, given what it rests on.
 pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
     let (agent, decision) = (&reach.agent, &attempt.decision);
-    let head = &reach.parent.as_deref().unwrap_or(reach).agent;
+    let head = reach.main_agent();
     let is_shipped = head.role == Role::Shipped;
     // No session starts in a stored package or in a host's own folder. What a project enables shows on its agent.
     let is_copy = head
@@ -104,14 +104,13 @@ pub fn origin(reach: &Reach, attempt: &Attempt) -> String {
 
 /// Joins the remedies of several attempts: the first one's advice, and the edits of all.
 pub fn remedy_for<'a>(reach: &Reach, attempts: impl IntoIterator<Item = &'a Attempt>) -> Remedy {
-    let mut attempts = attempts.into_iter().peekable();
-    let whole_program = attempts.peek().filter(|first| !first.is_indirect()).and_then(|first| {
+    let attempts: Vec<&Attempt> = attempts.into_iter().collect();
+    let whole_program = attempts.first().filter(|first| !first.is_indirect()).and_then(|first| {
         reach.grant_behind(first).filter(|grant| {
             grant.target.pattern.strip_suffix(" *") == Some(first.program())
                 && commands::has_subcommands(first.program())
         })
     });
-    let attempts: Vec<&Attempt> = attempts.collect();
     let mut remedies = attempts.iter().map(|attempt| reach.remedy(attempt, Gate::Ask, None));
     let mut first = remedies.next().unwrap_or_default();
     // A gate on one spelling leaves the program's others open.

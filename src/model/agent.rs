@@ -238,7 +238,7 @@ impl Agent {
     pub fn decide(&self, call: &Call) -> Decision {
         let withheld = match call {
             Call::Tool { server, name, .. } => self.server(server).and_then(|server| server.withholds(name)),
-            _ if !self.builtins.iter().any(|(kind, _)| *kind == call.kind()) => {
+            _ if !self.has_builtin(call.kind()) => {
                 return Decision::default_of(Gate::Deny, "the agent has no such tool");
             }
             _ => None,
@@ -251,6 +251,10 @@ impl Agent {
             decision.other = Some(Box::new(self.after_hooks(call, *other)));
         }
         self.after_hooks(call, decision)
+    }
+
+    pub fn has_builtin(&self, kind: Kind) -> bool {
+        self.builtins.iter().any(|(own, _)| *own == kind)
     }
 
     fn after_hooks(&self, call: &Call, mut decision: Decision) -> Decision {

@@ -210,7 +210,8 @@ fn logic(
             "print no decision for a call that the hook only lets pass",
         );
     }
-    let only_reports = ends_by_printing(&Script::parse(&command.text));
+    let line = Script::parse(&command.text);
+    let only_reports = ends_by_printing(&line);
     if !guards::can_block(&text) {
         let says_no =
             ["block", "forbidden", "not allowed", "denied"].iter().any(|word| text.to_lowercase().contains(word));
@@ -242,9 +243,8 @@ fn logic(
         project.ignored(&Rule::new("permissionDecision", command.place.clone()), &reason, true, advice);
         return Logic::Passive;
     }
-    let always_blocks =
-        Script::parse(&command.text).commands.iter().all(|part| ["echo", "exit", "printf"].contains(&part.program()))
-            && !command.text.contains("&&");
+    let always_blocks = line.commands.iter().all(|part| ["echo", "exit", "printf"].contains(&part.program()))
+        && !command.text.contains("&&");
     let gate = match () {
         () if always_blocks && strength == Gate::Guard && command.text.contains("\"ask\"") => Gate::Ask,
         () if always_blocks && strength == Gate::Guard => Gate::Deny,

@@ -4,7 +4,7 @@ use super::Project;
 use crate::document::Node;
 use crate::knowledge::programs;
 use crate::matching::paths;
-use crate::matching::shell::{self, Script};
+use crate::matching::shell::{self, Command, Script};
 use crate::matching::words::distinct;
 use crate::model::{Gate, Grant, Kind, Place, Task, Tasks};
 use crate::rules::programs::SHELLS;
@@ -59,19 +59,9 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
     for name in ["Taskfile.yml", "Taskfile.yaml", "taskfile.yml"].into_iter().filter(|_| names(&["task"])) {
         found.tasks.extend(project.glance(name)["tasks"].entries().iter().map(of_taskfile));
     }
-    let called: Vec<Vec<String>> = found
-        .tasks
-        .iter()
-        .filter(|task| task.body.contains(".sh"))
-        .flat_map(|task| {
-            Script::parse(&task.body)
-                .commands
-                .into_iter()
-                .map(|command| command.words.into_iter().map(|word| word.text).collect())
-        })
-        .collect();
-    let called: Vec<Vec<&str>> = called.iter().map(|words| words.iter().map(String::as_str).collect()).collect();
-    for (runner, script) in distinct(called.iter().filter_map(|words| script_in(words))) {
+    let with_scripts = found.tasks.iter().filter(|task| task.body.contains(".sh"));
+    let called: Vec<Command> = with_scripts.flat_map(|task| Script::parse(&task.body).commands).collect();
+    for (runner, script) in distinct(called.iter().filter_map(|command| script_in(&command.argv()))) {
         found.tasks.extend(shell_scripts(project, &runner, script));
     }
     for (gate, (runner, script)) in lines.iter().filter_map(|(gate, words)| Some((gate, script_in(words)?))) {

@@ -145,12 +145,17 @@ impl Reach {
 
     /// The id of the main agent that this one belongs to.
     pub fn family(&self) -> &str {
-        &self.parent.as_deref().unwrap_or(self).agent.id
+        &self.main_agent().id
     }
 
     /// Where a host's default is changed: a sub-agent has it from its main agent.
     pub fn main_place(&self) -> &Place {
-        &self.parent.as_deref().unwrap_or(self).agent.place
+        &self.main_agent().place
+    }
+
+    /// Its parent's agent, or else its own.
+    pub fn main_agent(&self) -> &Agent {
+        &self.parent.as_deref().unwrap_or(self).agent
     }
 
     /// Its own rules and those that it inherits.

@@ -81,9 +81,13 @@ impl Reach {
         let tools = |fits: &dyn Fn(&Callable) -> bool| {
             self.tools().iter().filter(|callable| fits(callable)).map(|callable| callable.attempt.clone()).collect()
         };
-        let has = |kind| self.agent.builtins.iter().any(|(own, _)| *own == kind);
-        let single =
-            |call: Call| has(call.kind()).then(|| self.attempt(call, Needs::Nothing)).into_iter().collect::<Vec<_>>();
+        let single = |call: Call| {
+            self.agent
+                .has_builtin(call.kind())
+                .then(|| self.attempt(call, Needs::Nothing))
+                .into_iter()
+                .collect::<Vec<_>>()
+        };
         let path = |pattern: &str| glob::example(&pattern.replace(['<', '>'], ""));
         let to_action = |id: &str| commands::action(id).map(|action| self.routes_to(action, false)).unwrap_or_default();
         match topic {
@@ -102,7 +106,7 @@ impl Reach {
                 Vec::new()
             }
             Topic::Action(id) => to_action(id),
-            Topic::Command(line) if has(Kind::Shell) => {
+            Topic::Command(line) if self.agent.has_builtin(Kind::Shell) => {
                 // The bare name of a program with one purpose stands for all its uses.
                 let is_bare = !commands::has_subcommands(line);
                 let uses = self

@@ -84,7 +84,7 @@ impl Reach {
     /// With `every`, all its spellings too.
     pub fn routes_to(&self, action: &'static Action, every: bool) -> Vec<Attempt> {
         let mut attempts = self.tool_routes(action);
-        if !self.agent.builtins.iter().any(|(kind, _)| *kind == Kind::Shell) {
+        if !self.agent.has_builtin(Kind::Shell) {
             return attempts;
         }
         let routes = commands::routes().iter().filter(|route| std::ptr::eq(route.action, action));

@@ -14,6 +14,8 @@ use crate::project::{Project, servers};
 use crate::rules::pipelines::*;
 use crate::rules::{Blank, Host};
 
+const OLDER_RELEASE: &str = "an older release, since today's will not start in a folder that the job does not trust";
+
 /// Adds the agents that a step starts, and says whether there are any.
 pub fn read(project: &mut Project, context: &Context, step: &Node) -> bool {
     let (uses, inputs) = (step["uses"].scalar().to_lowercase(), &step["with"]);
@@ -27,25 +29,22 @@ pub fn read(project: &mut Project, context: &Context, step: &Node) -> bool {
     let Some(host) = hosts::by_id(host_id) else { return false };
     let (mut context, place) = (context.clone(), step["uses"].head());
     let mut held = context.credentials(project, &[&context.variables, &step["env"], inputs]);
-    let (mut agent, open_to_anyone) =
-        match host_id {
-            "claude-code" => (
-                claude_action(project, host, &mut context, step, &mut held),
-                inputs["allowed_non_write_users"].scalar().contains('*') || uses.contains("base-action"),
-            ),
-            "codex" => (codex_action(project, host, &context, step), inputs["allow-users"].scalar() == "*"),
-            "gemini-cli" => {
-                let is_trusted =
-                    [&context.variables, &step["env"]].iter().any(|map| map["GEMINI_CLI_TRUST_WORKSPACE"].exists());
-                let is_pinned = inputs["gemini_cli_version"].scalar().starts_with(|first: char| first.is_ascii_digit());
-                context.provisos.extend((!is_trusted && !is_pinned).then_some(
-                    "an older release, since today's will not start in a folder that the job does not trust",
-                ));
-                let settings = embedded(project, &inputs["settings"]);
-                (gemini::start(project, host, &Flags(vec![Rule::new("--yolo", place.clone())]), settings), true)
-            }
-            _ => (opencode::start(project, host, &Flags::default()), false),
-        };
+    let (mut agent, open_to_anyone) = match host_id {
+        "claude-code" => (
+            claude_action(project, host, &mut context, step, &mut held),
+            inputs["allowed_non_write_users"].scalar().contains('*') || uses.contains("base-action"),
+        ),
+        "codex" => (codex_action(project, host, &context, step), inputs["allow-users"].scalar() == "*"),
+        "gemini-cli" => {
+            let is_trusted =
+                [&context.variables, &step["env"]].iter().any(|map| map["GEMINI_CLI_TRUST_WORKSPACE"].exists());
+            let is_pinned = inputs["gemini_cli_version"].scalar().starts_with(|first: char| first.is_ascii_digit());
+            context.provisos.extend((!is_trusted && !is_pinned).then_some(OLDER_RELEASE));
+            let settings = embedded(project, &inputs["settings"]);
+            (gemini::start(project, host, &Flags(vec![Rule::new("--yolo", place.clone())]), settings), true)
+        }
+        _ => (opencode::start(project, host, &Flags::default()), false),
+    };
     agent.instructions.extend(project.inline_instructions(&inputs.any(&["prompt", "direct_prompt"]).place));
     agent.instructions.extend(
         inputs
