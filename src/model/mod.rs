@@ -100,6 +100,12 @@ pub struct Gap {
 }
 
 impl Gap {
+    /// Tools that a snapshot would show. People paste the command, so the name is quoted for a shell.
+    pub fn until_snapshot(place: &Place, what: String, server: &str) -> Self {
+        let name = shlex::try_quote(server).unwrap_or("NAME".into());
+        Self::at(place, what, format!("run `agent-audit snapshot --server {name}`"))
+    }
+
     pub fn at(place: &Place, what: impl Into<String>, step: impl Into<String>) -> Self {
         Self { what: what.into(), step: step.into(), place: Some(place.point()) }
     }

@@ -3,7 +3,7 @@
 use super::Project;
 use crate::document::{Node, Syntax};
 use crate::matching::paths;
-use crate::model::{Hints, Signature};
+use crate::model::{Gap, Hints, Signature};
 
 pub const SNAPSHOT_FOLDER: &str = ".agent-audit/servers/";
 const SCHEMA_KEYS: [&str; 5] =
@@ -21,11 +21,8 @@ pub fn snapshot(project: &mut Project, server: &str) -> Option<Vec<Signature>> {
     let list = project.config(&path, Syntax::Jsonc, "its tools may be read wrongly")?.root;
     let result = list["result"].present().unwrap_or(&list);
     if !result["nextCursor"].scalar().is_empty() {
-        project.gap(
-            &result["nextCursor"].place,
-            format!("the later pages of the tools of `{server}`"),
-            format!("run `agent-audit snapshot --server {server}`"),
-        );
+        let what = format!("the later pages of the tools of `{server}`");
+        project.found.gaps.push(Gap::until_snapshot(&result["nextCursor"].place, what, server));
     }
     (result["tools"].is_list() || result.is_list()).then(|| signatures(&list))
 }

@@ -113,13 +113,7 @@ pub fn acts_as(audit: &Audit, reach: &Reach) -> Option<String> {
 pub fn gaps_of(reach: &Reach) -> Vec<Gap> {
     let unlisted = reach.agent.servers.iter().filter(|server| !server.is_listed() && server.disabled.is_none());
     let mut gaps: Vec<Gap> = unlisted
-        .map(|server| {
-            Gap::at(
-                &server.place,
-                format!("the tools of `{}`", server.name),
-                format!("run `agent-audit snapshot --server {}`", server.name),
-            )
-        })
+        .map(|server| Gap::until_snapshot(&server.place, format!("the tools of `{}`", server.name), &server.name))
         .collect();
     let is_undeclared = |target: &Target| !reach.agent.servers.iter().any(|server| target.names_server(&server.name));
     let wholesale = reach.grants.iter().filter(|grant| {
