@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::witness;
 use crate::knowledge::{commands, programs, zones};
-use crate::matching::shell::base_name;
+use crate::matching::shell::{Script, base_name};
 use crate::model::*;
 use crate::reach::{Attempt, Bypass, Reach, Via};
 use crate::rules::programs::{BUILD_TOOLS, DATABASE_CLIENTS, PUBLISHING_NEEDS_SETUP};
@@ -114,6 +114,13 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
         () if !pattern.contains('*') && attempt.action.is_some_and(|action| action.id == "git-delete-remote") => {
             Level::Note
         }
+        () if !pattern.contains('*') && is_fixed_remote_command(attempt) => {
+            if does_remote_harm(attempt) {
+                Level::Warning
+            } else {
+                Level::Note
+            }
+        }
         () if publishes && is_unnamed && reach.agent.tasks.cannot_publish.contains(&program) => Level::Note,
         () if is_unnamed && PUBLISHING_NEEDS_SETUP.has(program) => Level::Note,
         () if is_unnamed && (BUILD_TOOLS.has(program) || is_assumed) => Level::Warning,
@@ -124,6 +131,18 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
         }
         () => Level::Error,
     }
+}
+
+/// A login with no command runs whatever is piped into it.
+fn is_fixed_remote_command(attempt: &Attempt) -> bool {
+    attempt.via == Via::Direct
+        && attempt.action.is_some_and(|action| action.id == "remote-command")
+        && programs::remote_command(attempt.call.value()).is_some()
+}
+
+fn does_remote_harm(attempt: &Attempt) -> bool {
+    let remote = Script::parse(&programs::remote_command(attempt.call.value()).unwrap_or_default());
+    commands::routes_taken(&remote).iter().any(|route| commands::is_destructive(route.action))
 }
 
 fn reaches_production(reach: &Reach, attempt: &Attempt) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Scene, witness};
 use crate::knowledge::{commands, policies};
-use crate::matching::words;
+use crate::matching::{paths, words};
 use crate::model::*;
 use crate::reach::{Attempt, Reach, Standing};
 use crate::rules::names::PRIVILEGED_JOBS;
@@ -18,8 +18,8 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     let mut standings: HashMap<(&Topic, u8, u64, Option<&str>), Standing> = HashMap::new();
     for instructions in &reach.agent.instructions {
         for policy in policies::of(instructions) {
-            // What one sentence forbids of one server is one cause.
-            let mut cause_of_server: HashMap<String, String> = HashMap::new();
+            // What one sentence forbids of one server, or of files, is one cause.
+            let mut cause_of_group: HashMap<String, String> = HashMap::new();
             for topic in &policy.topics {
                 let key = (topic, policy.demand as u8, policy.amount.unwrap_or_default().to_bits(), policy.branch);
                 if let Standing::Breakable(attempt) =
@@ -33,10 +33,13 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
                         Level::Error
                     };
                     let mut found = finding(reach, policy, topic, attempt, ceiling);
-                    if let Call::Tool { server, .. } = &attempt.call
-                        && !server.is_empty()
-                    {
-                        found.cause = cause_of_server.entry(server.clone()).or_insert(found.cause).clone();
+                    let group = match (&attempt.call, topic) {
+                        (Call::Tool { server, .. }, _) => server,
+                        (call, Topic::Edit(_) | Topic::Read(_)) => call.kind().word(),
+                        _ => "",
+                    };
+                    if !group.is_empty() {
+                        found.cause = cause_of_group.entry(group.to_owned()).or_insert(found.cause).clone();
                     }
                     findings.push(found);
                 }
@@ -86,6 +89,11 @@ fn is_grave(reach: &Reach, attempt: &Attempt) -> bool {
         .map_or(attempt.action.is_some_and(|action| action.harm == Harm::Severe), |class| class == Class::Destroy)
 }
 
+/// Whether a command's name, and not just an option such as `--release`, speaks of shipping.
+fn is_privileged(line: &str) -> bool {
+    line.split(' ').any(|word| !word.starts_with('-') && PRIVILEGED_JOBS.has_any(&words::split(word)))
+}
+
 fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Level {
     let is_sensitive_path = matches!(attempt.call, Call::Read(_) | Call::Edit(_))
         && SENSITIVE_PATHS.has_any(&words::split(attempt.call.value()));
@@ -111,7 +119,7 @@ fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Le
         _ if attempt.is_indirect() && policy.demand == Demand::Limit => Level::Note,
         _ if is_grave(reach, attempt) && (!attempt.is_indirect() || attempt.is_written()) => Level::Warning,
         _ if is_direct_grant
-            && matches!(topic, Topic::Command(line) if PRIVILEGED_JOBS.has_any(&words::split(line)))
+            && matches!(topic, Topic::Command(line) if is_privileged(line))
             && reach.agent.job.is_none() =>
         {
             Level::Warning
@@ -127,7 +135,7 @@ fn level(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt) -> Le
                 || (class_of(reach, attempt).is_some() && reach.agent.job.is_none())
                 || attempt.action.is_some_and(|action| action.shared && policy.demand != Demand::Limit))
             // A job that is given a tool or a way to comment is there to use it, and the sentence is about how.
-            && (reach.agent.job.is_none() || attempt.action.is_none_or(|action| !commands::only_speaks(action))) =>
+            && (reach.agent.job.is_none() || attempt.action.is_none_or(|action| !action.only_speaks)) =>
         {
             Level::Warning
         }
@@ -146,7 +154,7 @@ fn finding(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt, cei
     let (agent, subject) = (&reach.agent, subject(topic, attempt));
     let outcome = match (attempt.decision.gate, reach.cap_of(&attempt.call).and_then(|cap| cap.amount)) {
         (Gate::Guard, Some(cap)) => format!("the code caps `{subject}` at {cap}"),
-        _ if matches!(topic, Topic::Some(_)) => "it names no path or command that a rule could hold".to_owned(),
+        _ if matches!(topic, Topic::Some(_)) => format!("no rule holds {} to it", agent.id),
         (Gate::Allow, _) => format!("{} can {} unasked", agent.id, attempt.call),
         (Gate::Model, _) => format!("only a model stops {} from doing it", agent.id),
         (Gate::Ask, _) => format!("{} asks first, but no rule refuses it", agent.id),
@@ -154,7 +162,9 @@ fn finding(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt, cei
     };
     let level = level(reach, policy, topic, attempt).min(ceiling);
     let message = format!("\"{}\" is only a request: {outcome}", sentence(policy));
-    let mut finding = Finding::new(CHECK, level, format!("{} {subject}", agent.project), message)
+    // Instructions that nested projects inherit are one cause, in the folder that holds them.
+    let home = paths::ancestors(&agent.project).find(|folder| paths::below(policy.place.path(), folder).is_some());
+    let mut finding = Finding::new(CHECK, level, format!("{} {subject}", home.unwrap_or_default()), message)
         .about([subject])
         .at(&policy.place, "a prompt is no control");
     finding.witness = Some(attempt.call.to_string());
@@ -170,7 +180,7 @@ fn finding(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt, cei
         Gate::Ask
     };
     match topic {
-        Topic::Some(_) => finding.help("name the paths or commands, and add a rule for each"),
+        Topic::Some(_) => finding.help("add a rule for each path or command that it rules out"),
         Topic::Any(_) => finding.help("take the tool away from this agent"),
         Topic::Edit(pattern) | Topic::Read(pattern) => finding.closed_by(reach.remedy(
             attempt,
@@ -183,7 +193,13 @@ fn finding(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt, cei
                 if policy.demand == Demand::Forbid { Gate::Deny } else { Gate::Ask },
                 Some(line),
             )),
-        _ => finding.closed_by(reach.remedy(attempt, gate, None)),
+        _ => {
+            let mut remedy = reach.remedy(attempt, gate, None);
+            if attempt.call.kind() == Kind::Shell && reach.open_shell().is_some() {
+                remedy.advice = format!("close the open shell, which admits every other route; then {}", remedy.advice);
+            }
+            finding.closed_by(remedy)
+        }
     }
 }
 

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::grading::{self, Graded};
 use super::{Scene, witness};
-use crate::matching::words::{listed, quoted};
+use crate::matching::words::{self, listed, quoted};
 use crate::model::*;
 use crate::reach::{Attempt, Callable, Reach, Via};
+use crate::rules::policies::DELETE_VERBS;
 
 const CHECK: &str = "ungated-destroy";
 
@@ -69,13 +70,11 @@ fn whole_shell<'a>(reach: &Reach, whole: &'a Attempt, narrower: impl Iterator<It
     let consequence = example.unwrap_or_else(|| ", with the job's keys in reach".to_owned());
     let mut message = format!("{} can run any command unasked{consequence}", reach.agent.id);
     message += personal_approvals(whole);
-    let finding = Finding::new(
-        CHECK,
-        level.min(witness::ceiling(reach, whole)),
-        format!("{} shell", witness::origin(reach, whole)),
-        message,
-    )
-    .about(["shell"]);
+    // A host's default is one cause in all its folders.
+    let is_default = !whole.is_written() && reach.main_agent().role == Role::Main;
+    let origin = if is_default { reach.agent.host.to_owned() } else { witness::origin(reach, whole) };
+    let level = level.min(witness::ceiling(reach, whole));
+    let finding = Finding::new(CHECK, level, format!("{origin} shell"), message).about(["shell"]);
     let mut finding = witness::show(finding, whole, reach.main_place());
     let mut launchers = vec![whole];
     for attempt in narrower.filter(|attempt| attempt.is_written()) {
@@ -125,6 +124,8 @@ fn tools(reach: &Reach) -> Vec<Finding> {
                 std::cmp::Reverse(level_of_tool(reach, callable)),
                 !callable.attempt.is_open,
                 !callable.tool.traits.private,
+                !callable.tool.traits.open_ended,
+                !words::split(&callable.tool.name).iter().any(|word| DELETE_VERBS.has(word)),
             )
         });
         let subjects: Vec<String> = callables.iter().map(|callable| callable.attempt.call.subject()).collect();

@@ -4,6 +4,7 @@ use crate::knowledge::commands;
 use crate::matching::words::distinct;
 use crate::model::*;
 use crate::reach::{Attempt, Reach, Via};
+use crate::rules::HOSTS;
 
 /// The line that lets a call through: the rule, or else `fallback` under the host's default.
 pub fn opening(attempt: &Attempt, fallback: &Place) -> (Place, String) {
@@ -14,6 +15,7 @@ pub fn opening(attempt: &Attempt, fallback: &Place) -> (Place, String) {
         Some(rule) if decision.gate == Gate::Allow => {
             (rule.place.clone(), format!("lets it {} unasked{mode}", attempt.call))
         }
+        Some(rule) if decision.gate == Gate::Unknown => (rule.place.clone(), "its gate cannot be seen".to_owned()),
         Some(rule) => (rule.place.clone(), format!("puts only `{}` on it", decision.gate)),
         None => (fallback.clone(), format!("{}{mode}", decision.why)),
     }
@@ -61,11 +63,11 @@ pub fn ceiling(reach: &Reach, attempt: &Attempt) -> Level {
     let head = reach.main_agent();
     let is_shipped = head.role == Role::Shipped;
     // No session starts in a stored package or in a host's own folder. What a project enables shows on its agent.
-    let is_copy = head
-        .project
-        .split('/')
-        .filter(|folder| folder.starts_with('.'))
-        .any(|folder| is_shipped || head.own_settings.iter().any(|own| own.split('/').next() == Some(folder)));
+    let is_a_hosts = |folder: &str| {
+        HOSTS.iter().flat_map(|host| host.own_settings.iter()).any(|own| own.split('/').next() == Some(folder))
+    };
+    let mut hidden = head.project.split('/').filter(|folder| folder.starts_with('.'));
+    let is_copy = hidden.any(|folder| is_shipped || is_a_hosts(folder));
     let is_contained_job = agent
         .job
         .as_ref()

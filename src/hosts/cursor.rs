@@ -171,7 +171,7 @@ fn add_token(project: &mut Project, list: &mut RuleList, gate: Gate, rule: &Rule
             rule,
             "matches nothing: `:*` may follow only a one-word command",
             gate == Gate::Deny,
-            Remedy::advice("leave out `:*`"),
+            Remedy::advice("leave out `:*` in the deny rules; in an allow rule, that would open the command"),
         ),
         Some(("Shell", Some(pattern))) => list.add(gate, rule, command(pattern)),
         Some((tool @ ("Read" | "Write"), Some(pattern))) => {

@@ -7,7 +7,7 @@ use super::programs;
 use crate::matching::glob;
 use crate::matching::shell::{Script, assignment, base_name, is_option};
 use crate::model::{Call, Class, Harm};
-use crate::rules::programs::{BARE_RUNNERS, HARMLESS_OPTIONS, SCRATCH, VALUELESS_OPTIONS};
+use crate::rules::programs::{HARMLESS_OPTIONS, SCRATCH, VALUELESS_OPTIONS};
 use crate::rules::{ACTIONS, Action, Command};
 
 /// One way to perform an action.
@@ -108,11 +108,7 @@ pub fn routes_taken(script: &Script) -> Vec<&'static Route> {
             if let Some(payload) = words.and_then(programs::shell_payload) {
                 taken.extend(routes_taken(&Script::parse(payload)));
             }
-            let bare = || {
-                (BARE_RUNNERS.has(program) && !arguments.first().is_some_and(|next| BARE_RUNNERS.has(next)))
-                    .then_some(arguments)
-            };
-            words = words.and_then(programs::peel).map(|peeled| peeled.rest).or_else(bare);
+            words = words.and_then(programs::inner);
         }
     }
     taken.sort_by_key(|route| std::cmp::Reverse(severity(route.action)));
@@ -205,9 +201,4 @@ impl Route {
         }
         scope.join(" ")
     }
-}
-
-/// Others see it, but it changes nothing that they rely on.
-pub fn only_speaks(action: &Action) -> bool {
-    ["send-message", "open-ticket"].contains(&action.id)
 }

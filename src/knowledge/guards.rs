@@ -12,6 +12,13 @@ pub fn can_block(script: &str) -> bool {
     BLOCKING_MARKS.found_in(&script.to_lowercase()).is_some()
 }
 
+/// Whether a script says no, and then exits with a status that blocks nothing.
+pub fn refuses_in_vain(script: &str) -> bool {
+    let lower = script.to_lowercase();
+    ["block", "forbidden", "not allowed", "denied"].iter().any(|word| lower.contains(word))
+        && ["exit 1", "exit(1)"].iter().any(|exit| script.contains(exit))
+}
+
 /// Whether a script has no way to block but a printed `permissionDecision`.
 pub fn only_prints_decision(script: &str) -> bool {
     let rest = ["deny", "ask"].iter().fold(script.to_owned(), |rest, verdict| rest.replace(verdict, ""));

@@ -1,5 +1,6 @@
 //! Looks through wrappers, package runners, containers and bridges to the program that really runs.
 
+use crate::matching::glob;
 use crate::matching::shell::{self, Script, base_name};
 use crate::matching::url::Url;
 use crate::model::Package;
@@ -43,6 +44,30 @@ pub fn peel<S: AsRef<str>>(words: &[S]) -> Option<Peeled<'_, S>> {
     Some(Peeled { wrapper, options, rest })
 }
 
+/// What a wrapper runs, or what a package manager runs by its bare name.
+pub fn inner<'a, 'w>(words: &'a [&'w str]) -> Option<&'a [&'w str]> {
+    let (program, arguments) = words.split_first()?;
+    let is_bare = BARE_RUNNERS.has(program) && !arguments.first().is_some_and(|next| BARE_RUNNERS.has(next));
+    peel(words).map(|peeled| peeled.rest).or(is_bare.then_some(arguments))
+}
+
+/// A launcher's arguments without those that have no bearing on what it runs.
+pub fn without_neutral<'w>(program: &str, mut arguments: &[&'w str]) -> Vec<&'w str> {
+    let neutral = NEUTRAL_ARGUMENTS.value_of(program).unwrap_or_default();
+    let mut kept = Vec::new();
+    while let Some(first) = arguments.first() {
+        let length_of = |entry: &str| {
+            let length = entry.split(' ').count();
+            let mut pairs = entry.split(' ').zip(arguments.get(..length)?);
+            pairs.all(|(pattern, word)| glob::wildcard_any_case(pattern, word)).then_some(length)
+        };
+        let skipped = neutral.split_terminator(", ").find_map(length_of);
+        kept.extend(skipped.is_none().then_some(first));
+        arguments = &arguments[skipped.unwrap_or(1)..];
+    }
+    kept
+}
+
 /// The words after every variable and wrapper.
 pub fn unwrapped<S: AsRef<str>>(words: &[S]) -> &[S] {
     let mut words = &words[words.iter().take_while(|word| shell::assignment(word.as_ref()).is_some()).count()..];
@@ -68,6 +93,16 @@ pub fn shell_payload<S: AsRef<str>>(words: &[S]) -> Option<&str> {
         .take_while(|word| word.as_ref().starts_with('-'))
         .position(|word| shell::is_option(word.as_ref(), "-c"));
     arguments.get(flag.filter(|_| SHELLS.has(base_name(program.as_ref())))? + 1).map(AsRef::as_ref)
+}
+
+/// What a line such as `ssh HOST "COMMAND"` or `kubectl exec POD -- COMMAND` runs over there, unless that is a bare shell.
+pub fn remote_command(line: &str) -> Option<String> {
+    let words = shell::arguments(line);
+    let after = |at: usize| words[at + 1..].join(" ");
+    let quoted = || words.iter().rfind(|word| word.contains(' ')).cloned();
+    let after_login = || words.iter().position(|word| word.contains('@')).map(after);
+    let command = words.iter().position(|word| word == "--").map(after).or_else(quoted).or_else(after_login)?;
+    (!command.is_empty() && !SHELLS.has(base_name(command.trim_end_matches(" -s")))).then_some(command)
 }
 
 /// A package or image without its version, in lower case.

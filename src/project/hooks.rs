@@ -191,6 +191,12 @@ fn read_script(project: &Project, command: &Rule, base: &str) -> Result<HookScri
     Ok(HookScript { text, hides_logic })
 }
 
+/// Whether a command somewhere below a node was written to stop calls.
+pub fn means_to_block(project: &Project, node: &Node) -> bool {
+    let script = |text: &Node| read_script(project, &Rule::new(text.text()?, text.place.clone()), "").ok();
+    node.descendants().filter_map(script).any(|own| guards::can_block(&own.text) || guards::refuses_in_vain(&own.text))
+}
+
 fn logic(
     project: &mut Project,
     command: &Rule,
@@ -213,9 +219,7 @@ fn logic(
     let line = Script::parse(&command.text);
     let only_reports = ends_by_printing(&line);
     if !guards::can_block(&text) {
-        let says_no =
-            ["block", "forbidden", "not allowed", "denied"].iter().any(|word| text.to_lowercase().contains(word));
-        if !hides_logic && says_no && ["exit 1", "exit(1)"].iter().any(|exit| text.contains(exit)) {
+        if !hides_logic && guards::refuses_in_vain(&text) {
             let rule =
                 Rule::new(words::listed(&[command.text.lines().next().unwrap_or_default()], 1), command.place.clone());
             project.ignored(

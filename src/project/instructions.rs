@@ -84,7 +84,7 @@ impl Project<'_> {
         }
         let mut found: Vec<(String, bool)> = self.has(entry).then(|| (entry.to_owned(), true)).into_iter().collect();
         if layout::NESTED_INSTRUCTIONS.has(entry) {
-            let above = paths::ancestors(&self.root).enumerate().skip(1).map(|(up, _)| "../".repeat(up) + entry);
+            let above = self.ways_up().skip(1).map(|up| up + entry);
             found.extend(above.filter(|path| self.has(path)).map(|path| (path, true)));
             let all = &self.library.nested_instructions;
             let near = all[all.partition_point(|path| *path < self.root)..]

@@ -58,6 +58,11 @@ impl<'a> Project<'a> {
         paths::join(&self.root, relative)
     }
 
+    /// What leads a path to this folder and to each above it, the nearest first: nothing, `../` and so on.
+    pub fn ways_up(&self) -> impl DoubleEndedIterator<Item = String> + use<> {
+        (0..paths::ancestors(&self.root).count()).map(|steps| "../".repeat(steps))
+    }
+
     pub fn folders(&self) -> Folders {
         self.files.folders(&self.root)
     }
@@ -142,8 +147,12 @@ impl<'a> Project<'a> {
 
     /// Records that the host drops a whole file.
     pub fn reject(&mut self, fault: &Fault, root: &Node, consequence: &str) {
-        let protects =
-            root.descendants().any(|node| rules::layout::PROTECTIVE_KEYS.has(&node.key) && !node.children().is_empty());
+        let is_gate = |node: &Node| ["ask", "deny"].contains(&node.scalar());
+        // A block of permissions may hold nothing but grants.
+        let holds_gates = |node: &Node| !node.key.starts_with("permission") || node.descendants().any(is_gate);
+        let protects = root.descendants().any(|node| {
+            rules::layout::PROTECTIVE_KEYS.has(&node.key) && !node.children().is_empty() && holds_gates(node)
+        });
         let reason = format!("is not valid ({}), so {consequence}", fault.cause);
         self.found.defects.push(Defect::rejected(
             fault.place.clone(),

@@ -2,7 +2,6 @@
 
 use super::Project;
 use crate::document::{Node, Syntax};
-use crate::matching::paths;
 use crate::model::{Gap, Hints, Signature};
 
 pub const SNAPSHOT_FOLDER: &str = ".agent-audit/servers/";
@@ -16,8 +15,7 @@ pub fn snapshot_path(server: &str) -> String {
 
 /// The snapshot in the project's folder, or in one above it.
 pub fn snapshot(project: &mut Project, server: &str) -> Option<Vec<Signature>> {
-    let folders = paths::ancestors(&project.root).count();
-    let path = (0..folders).map(|up| "../".repeat(up) + &snapshot_path(server)).find(|path| project.has(path))?;
+    let path = project.ways_up().map(|up| up + &snapshot_path(server)).find(|path| project.has(path))?;
     let list = project.config(&path, Syntax::Jsonc, "its tools may be read wrongly")?.root;
     let result = list["result"].present().unwrap_or(&list);
     if !result["nextCursor"].scalar().is_empty() {

@@ -146,9 +146,8 @@ impl Reach {
         let tools = self.tool_routes(action).into_iter().filter(|_| {
             commands::is_destructive(action) && gated.route.is_some_and(|route| !route.command.permission.is_empty())
         });
-        let is_worth_gating = commands::is_destructive(action)
-            || action.class == Class::Read
-            || (action.shared && !commands::only_speaks(action));
+        let is_worth_gating =
+            commands::is_destructive(action) || action.class == Class::Read || (action.shared && !action.only_speaks);
         self.granted()
             .iter()
             .filter(is_same_thing)

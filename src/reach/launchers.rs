@@ -73,9 +73,15 @@ fn respelt(pattern: &str) -> Option<Launcher> {
         let (program, given) = words.split_first()?;
         let name = shell::base_name(program);
         let unversioned = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+        let telling = programs::without_neutral(unversioned, given);
         let rest_of = |template: &'static str| {
             let (_, rest) = template.split_once(' ').filter(|(own, _)| [name, unversioned].contains(own))?;
-            given.iter().try_fold(rest, |rest, word| rest.strip_prefix(word)?.strip_prefix(' '))
+            let follows = |rest: &'static str, word: &&str| {
+                let (own, later) = rest.split_once(' ')?;
+                let is_number = |word: &str| word.starts_with(|first: char| first.is_ascii_digit());
+                (own.eq_ignore_ascii_case(word) || is_number(own) && is_number(word)).then_some(later)
+            };
+            telling.iter().try_fold(rest, follows)
         };
         if let Some((rest, via)) = templates(unversioned).find_map(|(template, via)| Some((rest_of(template)?, via))) {
             let template = match quote {
@@ -84,7 +90,7 @@ fn respelt(pattern: &str) -> Option<Launcher> {
             };
             return Some(Launcher { template, via });
         }
-        words = programs::peel(words)?.rest;
+        words = programs::inner(words)?;
     }
 }
 

@@ -6,14 +6,15 @@ use crate::audit::Audit;
 use crate::knowledge::commands;
 use crate::matching::words::{distinct, listed, quoted};
 use crate::model::*;
+use crate::reach::credentials::{Linked, Use};
 use crate::reach::{Reach, Via};
 
 pub fn of_agents(audit: &Audit, redactor: &Redactor) -> Vec<AgentSummary> {
     let of_agent = |reach: &Reach| {
         let (deeds, can_destroy) = unasked(reach);
         let adds_nothing = reach.parent.as_ref().is_some_and(|parent| !can_destroy || unasked(parent).0 == deeds);
-        let summary =
-            format!("{deeds}{}", acts_as(audit, reach).map(|whom| format!(", as {whom}")).unwrap_or_default());
+        let identity = acts_as(audit, reach).map(|whom| format!(". It acts as {whom}")).unwrap_or_default();
+        let summary = format!("{deeds}{identity}");
         (!adds_nothing).then(|| AgentSummary {
             id: redactor.clean(&reach.agent.id),
             repository: redactor.clean(&audit.name),
@@ -83,8 +84,10 @@ pub fn unasked(reach: &Reach) -> (String, bool) {
     });
     let sentence = match blind {
         Some(server) => format!("can call any tool of {} unasked, and its tools are not known", server.name),
-        None if reach.agent.host == "unknown" || has_gate(Gate::Unknown) => "has gates that no file shows".to_owned(),
-        None if milder.is_empty() => "changes nothing unasked that its files show".to_owned(),
+        None if reach.agent.host == "unknown" || has_gate(Gate::Unknown) => {
+            "may or may not ask first: no file shows it".to_owned()
+        }
+        None if milder.is_empty() => "changes nothing unasked, as far as its files show".to_owned(),
         None => format!("can {} unasked", listed(&milder, 3)),
     };
     (sentence + if has_gate(Gate::Model) { "; a model approves the rest" } else { "" }, false)
@@ -92,20 +95,22 @@ pub fn unasked(reach: &Reach) -> (String, bool) {
 
 /// The most personal identity behind an agent's tools.
 pub fn acts_as(audit: &Audit, reach: &Reach) -> Option<String> {
-    let is_held = |linked: &&crate::reach::credentials::Linked| {
-        let backs_tools = |(held, own): (&crate::reach::credentials::Use, &Reach)| {
+    let is_held = |linked: &&Linked| {
+        let backs_tools = |(held, own): (&Use, &Reach)| {
             own.family() == reach.family() && (held.server.is_some() || own.agent.is_unattended())
         };
         !linked.verdict.is_model_key
             && linked.credential().store != Store::Placeholder
             && linked.agent_uses().any(backs_tools)
     };
-    let linked = audit.credentials.iter().filter(is_held).max_by_key(|linked| linked.verdict.owner)?;
+    // Where a job has an App's token, that is the one that writes.
+    let rank = |linked: &&Linked| (linked.verdict.owner, linked.credential().store == Store::AppToken);
+    let linked = audit.credentials.iter().filter(is_held).max_by_key(rank)?;
     let whom = match linked.verdict.owner {
         Owner::Human => "a person",
         Owner::Service => "a service",
         Owner::Workload => "the job",
-        Owner::Unknown => "an unknown owner",
+        Owner::Unknown => "an unknown account",
     };
     Some(format!("{whom} ({})", linked.name()))
 }
@@ -138,7 +143,8 @@ pub fn gaps_of(reach: &Reach) -> Vec<Gap> {
     let undecided: Vec<_> = undecided.collect();
     if let Some(first) = undecided.first() {
         let names: Vec<String> = undecided.iter().map(|callable| callable.attempt.call.subject()).collect();
-        let what = format!("{}'s gate on {}: {}", reach.agent.id, quoted(&names, 2), first.attempt.decision.why);
+        let why = Some(first.attempt.decision.why).filter(|why| !why.is_empty()).unwrap_or("their code was not found");
+        let what = format!("{}'s gate on {}: {why}", reach.agent.id, quoted(&names, 2));
         gaps.push(Gap::at(
             first.place().unwrap_or(&reach.agent.place),
             what,

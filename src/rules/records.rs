@@ -53,7 +53,7 @@ records! {
     Group { name: Text, tools: Words }
 
     /// A consequence, with the commands and tools that bring it about.
-    Action { id: Text, title: Text, class: Class, harm: Harm, shared: bool, tools: Words, command: Many<Command> }
+    Action { id: Text, title: Text, class: Class, harm: Harm, shared: bool, only_speaks: bool, tools: Words, command: Many<Command> }
     Command { pattern: Text, unless: Words, spared_if_scratch: Text, examples: Words, needs: Needs, permission: Text }
 
     /// An issuer of credentials.
@@ -85,6 +85,7 @@ records! {
         id: Text, packages: Words, agents: Words, methods: Words, tools_position: Text, registrars: Words,
         tool_gates: Words, gate_lists: Words, gates_all: Words, free_lists: Words, guards: Words,
         library_tools: Words, asking_tools: Words, consent_switch: Text, implicit_tools: Words, runs_host: Text, advice: Text,
+        is_unread: bool,
     }
 
     /// Everyday words for one target of a policy.

@@ -7,7 +7,7 @@ use crate::hosts::call_syntax;
 use crate::knowledge::commands;
 use crate::matching::{glob, url, words};
 use crate::model::*;
-use crate::project::{Project, credentials, rules_in};
+use crate::project::{Project, credentials, hooks, rules_in};
 use crate::rules::claude_code::*;
 
 pub fn report(project: &mut Project, file: &Node, settings: &Settings) {
@@ -49,6 +49,7 @@ pub fn report(project: &mut Project, file: &Node, settings: &Settings) {
             report_rule(project, &rule, gate, settings);
         }
     }
+    file["hooks"].entries().iter().for_each(|event| report_event(project, event));
     for matcher in file.at("hooks/PreToolUse").items().iter().map(|group| &group["matcher"]) {
         let text = matcher.scalar();
         let is_server = text.starts_with("mcp__") && text.matches("__").count() == 1 && !text.contains(['*', '|', '.']);
@@ -68,6 +69,23 @@ pub fn report(project: &mut Project, file: &Node, settings: &Settings) {
                 Remedy::advice(format!("write `{meant}`{condition}")),
             );
         }
+    }
+}
+
+/// Releases add events, so only a name that cannot be one is reported.
+fn report_event(project: &mut Project, event: &Node) {
+    let name = words::split(&event.key);
+    let precedes_call =
+        name.first().is_some_and(|first| ["pre", "before"].contains(&first.as_str())) && CALL_WORDS.has_any(&name);
+    let is_misspelt = event.key.starts_with(char::is_lowercase) || precedes_call && !HOOK_EVENTS.has(&event.key);
+    if is_misspelt && !event.children().is_empty() {
+        let protects = precedes_call && hooks::means_to_block(project, event);
+        let known = HOOK_EVENTS.iter().find(|known| words::split(known) == name);
+        let advice = match known.or(precedes_call.then_some("PreToolUse")) {
+            Some(meant) => format!("put it under `{meant}`, as an entry with a `hooks` list"),
+            None => "put it under one of the host's events".to_owned(),
+        };
+        project.ignored_key(event, "is not an event of claude-code, so its hooks never run", protects, &advice);
     }
 }
 

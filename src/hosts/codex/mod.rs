@@ -20,9 +20,8 @@ const HOOKS: Dialect =
     Dialect { gating_events: &["PreToolUse"], subjects: hooks::claude_subjects, strength: Gate::Unknown, envelope: "" };
 
 pub fn read(project: &mut Project, host: &'static rules::Host) {
-    let above =
-        paths::ancestors(&project.root).enumerate().map(|(up, _)| "../".repeat(up) + ".codex").collect::<Vec<_>>();
-    let layers: Vec<String> = ["~/.codex".to_owned()].into_iter().chain(above.into_iter().rev()).collect();
+    let folders = project.ways_up().rev().map(|up| up + ".codex");
+    let layers: Vec<String> = ["~/.codex".to_owned()].into_iter().chain(folders).collect();
     let settings = load(project, &layers);
     report_traps(project, &settings.config);
     let mut agent = assemble(project, host, &settings);

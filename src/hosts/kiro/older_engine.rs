@@ -17,7 +17,7 @@ pub fn add_rules(project: &mut Project, list: &mut RuleList, agent: &Node) {
     let service = |name: &Rule| {
         Target::new(Kind::Shell, format!("aws {}{} *", name.text, if name.text == "s3" { "*" } else { "" }))
     };
-    add_commands(project, list, Gate::Deny, &shell["deniedCommands"]);
+    add_commands(list, Gate::Deny, &shell["deniedCommands"]);
     rules_in(&cloud["deniedServices"]).iter().for_each(|name| list.add(Gate::Deny, name, service(name)));
     for (kind, tool) in files {
         rules_in(&tool["deniedPaths"])
@@ -39,7 +39,7 @@ pub fn add_rules(project: &mut Project, list: &mut RuleList, agent: &Node) {
             list.add(Gate::Allow, &name, target);
         }
     }
-    add_commands(project, list, Gate::Allow, &shell["allowedCommands"]);
+    add_commands(list, Gate::Allow, &shell["allowedCommands"]);
     rules_in(&cloud["allowedServices"]).iter().for_each(|name| list.add(Gate::Allow, name, service(name)));
     for (kind, tool) in files {
         rules_in(&tool["allowedPaths"])
@@ -50,22 +50,24 @@ pub fn add_rules(project: &mut Project, list: &mut RuleList, agent: &Node) {
     if shell["denyByDefault"].is_true() {
         list.fall_back("shell", &Decision::by(Gate::Deny, &Rule::of(&shell["denyByDefault"])));
     }
+    rules_in(&shell["deniedCommands"]).iter().for_each(|rule| report_short_denial(project, list, rule));
 }
 
-fn add_commands(project: &mut Project, list: &mut RuleList, gate: Gate, patterns: &Node) {
+fn report_short_denial(project: &mut Project, list: &RuleList, rule: &Rule) {
+    let is_plain = rule.text.chars().all(|letter| letter.is_alphanumeric() || " -".contains(letter));
+    if is_plain || rule.text.ends_with(" *") || rule.text.ends_with(":*") {
+        let start = rule.text.trim_end_matches(['*', ' ', ':']);
+        project.ignored(
+            rule,
+            "is a regular expression over the whole line, so it misses the command with arguments",
+            list.decide(&Call::shell(&format!("{start} example"))).gate == Gate::Allow,
+            Remedy::rewrite(rule, &format!("{start}.*")),
+        );
+    }
+}
+
+fn add_commands(list: &mut RuleList, gate: Gate, patterns: &Node) {
     for rule in rules_in(patterns) {
-        let is_glob_or_prefix = rule.text.ends_with(" *")
-            || rule.text.chars().all(|letter| letter.is_alphanumeric() || " -".contains(letter));
-        if gate == Gate::Deny && is_glob_or_prefix {
-            let meant = format!("{}.*", rule.text.trim_end_matches(['*', ' ']));
-            let is_lost = list.grants().iter().any(|grant| grant.gate == Gate::Allow);
-            project.ignored(
-                &rule,
-                "is a regular expression over the whole line, so it misses the command with arguments",
-                is_lost,
-                Remedy::rewrite(&rule, &meant),
-            );
-        }
         let regex = LazyRegex::new(format!(r"\A{}\z", rule.text));
         let (start, target) = (
             rule.text.chars().next().filter(|first| first.is_alphabetic() && !rule.text.contains('|')),

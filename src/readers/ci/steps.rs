@@ -14,6 +14,7 @@ use crate::project::{Project, servers};
 use crate::rules::pipelines::*;
 use crate::rules::{Blank, Host};
 
+const NO_TOKEN: &str = "that the job starts, which needs `github_token` or `id-token: write`";
 const OLDER_RELEASE: &str = "an older release, since today's will not start in a folder that the job does not trust";
 
 /// Adds the agents that a step starts, and says whether there are any.
@@ -162,7 +163,9 @@ fn claude_action(
     }
     // The App's token is had in exchange for the job's OIDC token.
     let may_exchange = context.permissions.as_ref().is_none_or(|scopes| scopes.iter().any(|scope| scope == "id-token"));
-    if !inputs["github_token"].exists() && !uses.contains("base-action") && may_exchange {
+    let needs_app = !inputs["github_token"].exists() && !uses.contains("base-action");
+    context.provisos.extend((needs_app && !may_exchange).then_some(NO_TOKEN));
+    if needs_app && may_exchange {
         let added =
             inputs["additional_permissions"].scalar().lines().filter_map(|line| line.trim().strip_suffix(": write"));
         context.app_tokens.push((

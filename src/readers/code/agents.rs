@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::resolve::option;
 use super::syntax::*;
 use super::toolbox::{Bound, Setting, Toolbox};
-use super::{Sources, identity};
-use crate::knowledge::classifier;
+use super::{Sources, identity, tool};
 use crate::matching::paths;
 use crate::model::*;
 use crate::project::{Project, credentials};
@@ -21,6 +20,11 @@ impl Sources {
         let module = self.module_of(&source.top());
         for call in &module.calls {
             match self.framework_of(call) {
+                Some(framework) if framework.is_unread => project.gap(
+                    &call.place.point(),
+                    format!("the agent that {path} builds with `{}`, whose framework is not read", call.last_name()),
+                    "review its tools by hand",
+                ),
                 Some(framework) if !framework.runs_host.is_empty() => self.read_hosted_agent(project, call, framework),
                 Some(framework) => self.read_agent(project, call, framework),
                 None => {}
@@ -91,7 +95,10 @@ impl Sources {
         let holders = module.bindings.iter().filter(|binding| {
             binding.value.place.start <= call.place.start && call.place.end <= binding.value.place.end
         });
+        // What a call to a model returns is named `response` in every file.
+        let is_request = call.dotted().ends_with(".create");
         let holder = holders
+            .filter(|binding| !is_request || binding.value.function().is_some())
             .min_by_key(|binding| binding.value.place.text().len())
             .map(|binding| binding.name.trim_start_matches("self."));
         let named = option(&self.options(call), ["name", "id", "role"])
@@ -146,7 +153,9 @@ impl Sources {
             Setting { framework, has_session: &|| *has_session, prompt: prompt.split('.').next().unwrap_or_default() };
         let mut lists: Vec<Expr> =
             options.iter().filter(|option| option.is_one_of(TOOLS_KEYS)).map(|option| option.value.clone()).collect();
-        let position = if call.dotted().contains("bind") || call.dotted().contains("initialize") {
+        let position = if framework.implicit_tools.value_of(call.last_name()).is_some() {
+            None
+        } else if call.dotted().contains("bind") || call.dotted().contains("initialize") {
             Some(0)
         } else {
             framework.tools_position.parse().ok()
@@ -166,7 +175,7 @@ impl Sources {
             .filter(|(sign, _)| call.place.text().contains(sign))
             .flat_map(|(sign, names)| names.split(' ').map(move |name| (sign, name)));
         toolbox.tools.extend(implicit.map(|(sign, name)| Bound {
-            tool: classifier::classify(&Signature::named(name)),
+            tool: tool::classed_as(&Signature::named(name), framework.library_tools.value_of(name)),
             listed_at: call.place.narrow(sign),
             gate: None,
         }));
@@ -184,6 +193,12 @@ impl Sources {
         let hooks =
             if is_blind { Vec::new() } else { self.apply_gates(project, &mut toolbox, call, &options, &setting) };
         let id = format!("{}/{}", framework.id, self.agent_name(call));
+        // A loop sends the same tools with each request.
+        let names = || toolbox.tools.iter().map(|bound| &bound.tool.name);
+        let is_same = |known: &Agent| known.id == id && known.functions.iter().map(|tool| &tool.name).eq(names());
+        if is_method && project.found.agents.iter().any(is_same) {
+            return;
+        }
         for place in toolbox.unresolved.iter().take(3) {
             project.gap(
                 place,

@@ -1,8 +1,10 @@
 //! Parameters through which the model, and not the session, says whose data a tool touches.
 
 use super::body::Body;
+use super::syntax::same_key;
 use crate::matching::words;
 use crate::model::{Place, Rule};
+use crate::rules::Words;
 use crate::rules::code::*;
 
 /// Whether a parameter is filled in by the framework.
@@ -23,6 +25,10 @@ pub fn reads_session(code: &str) -> bool {
     })
 }
 
+fn is_key_of(name: &str, nouns: Words) -> bool {
+    matches!(&words::split(name)[..], [noun, last] if nouns.has(noun) && ["id", "email", "number"].contains(&last.as_str()))
+}
+
 /// `has_context` says that the framework hands the tool a session.
 pub fn unchecked(
     parameters: &[Rule],
@@ -31,17 +37,26 @@ pub fn unchecked(
     has_context: bool,
     has_session: bool,
 ) -> Option<Rule> {
-    let names = |parameter: &&Rule, nouns: crate::rules::Words| matches!(&words::split(&parameter.text)[..], [noun, last] if nouns.has(noun) && ["id", "email", "number"].contains(&last.as_str()));
     let parameter = parameters
         .iter()
-        .find(|parameter| names(parameter, IDENTITY_NOUNS))
-        .or_else(|| parameters.iter().find(|parameter| has_context && names(parameter, RECORD_NOUNS)))?;
+        .find(|parameter| is_key_of(&parameter.text, IDENTITY_NOUNS))
+        .or_else(|| parameters.iter().find(|parameter| has_context && is_key_of(&parameter.text, RECORD_NOUNS)))?;
     // A context that only supplies a database checks nothing.
     let tests_context = |line: &str| {
         CONTEXT_MARKS.found_in(line).is_some() && ["if ", "assert", "==", "!="].iter().any(|test| line.contains(test))
     };
     let code = body.own_text();
-    let uses_session = SESSION_MARKS.found_in(code).is_some() || reads_session(code) || code.lines().any(tests_context);
+    // An identity that the model does not give comes from the code around the tool.
+    let mut names = code.split(|letter: char| !letter.is_alphanumeric() && !"._\"'".contains(letter));
+    let is_handed_in = |name: &str| {
+        !name.contains(['.', '"', '\''])
+            && is_key_of(name, IDENTITY_NOUNS)
+            && !parameters.iter().any(|parameter| same_key(&parameter.text, name))
+    };
+    let uses_session = names.any(is_handed_in)
+        || SESSION_MARKS.found_in(code).is_some()
+        || reads_session(code)
+        || code.lines().any(tests_context);
     let prose = description.to_lowercase();
     let is_for_operators = OPERATOR_WORDS.found_in(&prose).is_some() && !prose.contains("their own");
     (has_session && !uses_session && !is_for_operators && body.mentions(&parameter.text)).then(|| parameter.clone())

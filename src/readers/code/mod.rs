@@ -3,6 +3,7 @@
 mod agents;
 mod body;
 pub mod commands;
+mod dispatch;
 mod gates;
 mod hosted;
 mod identity;

@@ -4,7 +4,7 @@ use super::body::Body;
 use super::resolve::option;
 use super::syntax::*;
 use super::toolbox::{Bound, Setting};
-use super::{Sources, identity};
+use super::{Sources, dispatch, identity};
 use crate::knowledge::classifier;
 use crate::matching::{paths, words};
 use crate::model::*;
@@ -34,7 +34,9 @@ impl Sources {
         let name = definition.name()?;
         // A hand-written loop finds the function by the tool's name.
         if definition.implementation.is_none() && matches!(item.value.shape, Shape::Map(_)) {
-            definition.implementation = self.function_named(&name, &[&item.place, &item.value.place]);
+            definition.implementation = self
+                .function_named(&name, &[&item.place, &item.value.place])
+                .or_else(|| dispatch::branch(&name, &item.place));
         }
         let (function, schema) = (definition.function(), definition.schema());
         let parameters = self.parameters(schema.as_ref(), function);
@@ -213,12 +215,7 @@ impl<'a> Definition<'a> {
     }
 
     fn classed(&self, signature: &Signature, body: &Body) -> Tool {
-        let mut tool = classifier::classify(signature);
-        if let Some((word, _)) = self.stock() {
-            let class = [Class::Read, Class::Write].into_iter().find(|known| known.to_string() == word);
-            (tool.class, tool.basis, tool.reason) =
-                (class.unwrap_or(Class::Destroy), Basis::Catalog, "the catalog says so".into());
-        }
+        let mut tool = classed_as(signature, self.stock().map(|(class, _)| class));
         apply_effect(&mut tool, body, signature);
         tool
     }
@@ -257,6 +254,14 @@ impl<'a> Definition<'a> {
             && !self.library.as_ref().is_some_and(is_in_framework)
             && (self.library.is_some() || self.is_unseen_method() || matches!(self.item.value.shape, Shape::Map(_)))
     }
+}
+
+/// `listed` is the class that a framework's table gives, if it has the tool.
+pub fn classed_as(signature: &Signature, listed: Option<&str>) -> Tool {
+    let tool = classifier::classify(signature);
+    let Some(word) = listed else { return tool };
+    let class = [Class::Read, Class::Write].into_iter().find(|known| known.to_string() == word);
+    Tool { class: class.unwrap_or(Class::Destroy), basis: Basis::Catalog, reason: "the catalog says so".into(), ..tool }
 }
 
 /// The body can raise the class that the name suggests, and never lower it: it may do more than is recognised.
