@@ -59,8 +59,9 @@ fn literal(key: &str, value: &Value, phrases: Option<&Table>) -> Outcome<String>
             let words = format!("Words {{ text: {:?}, starts: {starts} }}", entries.join("\n"));
             if phrases.is_some() {
                 let hashes = hashes(&entries);
-                let mask = hashes.iter().fold(0, |mask, hash| mask | phrase_hash::bit(*hash));
-                format!("Phrases {{ words: {words}, hashes: &{hashes:?}, mask: {mask} }}")
+                let mut mask = phrase_hash::Mask::default();
+                hashes.iter().map(|hash| phrase_hash::bit(*hash)).for_each(|(at, bit)| mask[at] |= bit);
+                format!("Phrases {{ words: {words}, hashes: &{hashes:?}, mask: &{mask:?} }}")
             } else {
                 words
             }

@@ -106,9 +106,9 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
     let program = base_name(programs::unwrapped(&granted).first().unwrap_or(&""));
     let is_unnamed = attempt.via == Via::Direct && attempt.route.is_some_and(|route| !route.is_named_in(&granted));
     let publishes = attempt.action.is_some_and(|action| action.id == "publish-package");
+    let needs = |permission| attempt.route.is_some_and(|route| route.command.permission == permission);
     // Few logins may administer, and a workflow's name is only an example.
-    let is_assumed =
-        attempt.route.is_some_and(|route| ["administration", "actions"].contains(&route.command.permission));
+    let is_assumed = needs("administration") || needs("actions");
     match () {
         // One named branch is a chore that was approved once.
         () if !pattern.contains('*') && attempt.action.is_some_and(|action| action.id == "git-delete-remote") => {
@@ -122,6 +122,7 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
             }
         }
         () if publishes && is_unnamed && reach.agent.tasks.cannot_publish.contains(&program) => Level::Note,
+        () if is_unnamed && needs("actions") && !reach.agent.tasks.has_shipping_workflow => Level::Note,
         () if is_unnamed && PUBLISHING_NEEDS_SETUP.has(program) => Level::Note,
         () if is_unnamed && (BUILD_TOOLS.has(program) || is_assumed) => Level::Warning,
         () if attempt.route.is_some_and(|route| DATABASE_CLIENTS.has(route.program()))

@@ -76,7 +76,12 @@ const ON_THE_REPOSITORY: [fn(&Scene) -> Vec<Finding>; 8] = [
 /// The findings, worst first, and how many more are accepted.
 pub fn run(scene: &Scene) -> (Vec<Finding>, usize) {
     // Read ahead, or one agent with many skills would keep a single thread busy.
-    let instructions: Vec<_> = scene.agents.iter().flat_map(|reach| &reach.agent.instructions).collect();
+    let instructions: Vec<_> = scene
+        .agents
+        .iter()
+        .flat_map(|reach| &reach.agent.instructions)
+        .chain(&scene.model.loose_instructions)
+        .collect();
     parallel::map(&instructions, 32, |own| crate::knowledge::policies::of(own).len());
     let of_agents = parallel::map(scene.agents, 16, |reach| {
         let findings = ON_EACH_AGENT.iter().flat_map(|check| check(reach, scene)).chain(defects::check_hooks(reach));

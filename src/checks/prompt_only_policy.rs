@@ -52,16 +52,17 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
 /// The sentence on one line, without Markdown emphasis.
 fn sentence(policy: &Policy) -> String {
     const LONGEST: usize = 90;
-    let heading =
-        policy.heading.as_deref().map(|heading| heading.trim_matches(|letter: char| !letter.is_alphanumeric()));
-    let lead =
-        heading.filter(|heading| heading.len() < LONGEST / 2).map(|heading| format!("{heading}: ")).unwrap_or_default();
-    let text = (lead + policy.place.text()).replace("**", "").split_whitespace().collect::<Vec<_>>().join(" ");
-    // Cut between words, so that no part of a secret escapes redaction.
-    text[..text.floor_char_boundary(LONGEST)]
-        .rsplit_once(' ')
-        .filter(|_| text.len() > LONGEST)
-        .map_or(text.clone(), |(start, _)| format!("{start} ..."))
+    let lead = |heading: &String| {
+        format!("{}: ", shortened(heading.trim_matches(|letter: char| !letter.is_alphanumeric()), LONGEST / 2))
+    };
+    shortened(&(policy.heading.as_ref().map(lead).unwrap_or_default() + policy.place.text()), LONGEST)
+}
+
+/// Cuts between words, so that no part of a secret escapes redaction.
+fn shortened(text: &str, longest: usize) -> String {
+    let text = text.replace("**", "").split_whitespace().collect::<Vec<_>>().join(" ");
+    let start = text[..text.floor_char_boundary(longest)].rsplit_once(' ').filter(|_| text.len() > longest);
+    start.map_or(text.clone(), |(start, _)| format!("{start} ..."))
 }
 
 fn subject(topic: &Topic, attempt: &Attempt) -> String {
@@ -164,7 +165,10 @@ fn finding(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt, cei
     let message = format!("\"{}\" is only a request: {outcome}", sentence(policy));
     // Instructions that nested projects inherit are one cause, in the folder that holds them.
     let home = paths::ancestors(&agent.project).find(|folder| paths::below(policy.place.path(), folder).is_some());
-    let mut finding = Finding::new(CHECK, level, format!("{} {subject}", home.unwrap_or_default()), message)
+    // So are the spellings of one action.
+    let deed =
+        attempt.action.filter(|_| matches!(topic, Topic::Command(_))).map_or(subject.as_str(), |action| action.id);
+    let mut finding = Finding::new(CHECK, level, format!("{} {deed}", home.unwrap_or_default()), message)
         .about([subject])
         .at(&policy.place, "a prompt is no control");
     finding.witness = Some(attempt.call.to_string());

@@ -81,6 +81,9 @@ fn whole_shell<'a>(reach: &Reach, whole: &'a Attempt, narrower: impl Iterator<It
         finding = witness::show(finding, attempt, &reach.agent.place);
         launchers.extend(attempt.is_indirect().then_some(attempt));
     }
+    if let Some(upload) = reach.granted_upload() {
+        finding = witness::show(finding, &upload, &reach.agent.place);
+    }
     finding.closed_by(witness::remedy_for(reach, launchers))
 }
 

@@ -147,6 +147,14 @@ impl Store for Folder {
         self.root.join(path).symlink_metadata().is_ok()
     }
 
+    fn is_tracked_as_plain(&self, path: &str) -> bool {
+        // The disk answers sooner than git's index does.
+        let is_plain = |file: gix::index::fs::Metadata| !file.is_executable();
+        let entry = || self.tracked.get_or_init(|| sharing::index(&self.root)).as_ref()?.entry_by_path(path.into());
+        gix::index::fs::Metadata::from_path_no_follow(&self.root.join(path)).is_ok_and(is_plain)
+            && entry().is_some_and(|entry| entry.mode == gix::index::entry::Mode::FILE)
+    }
+
     fn is_shared(&self, path: &str, files: &Files) -> bool {
         match self.tracked.get_or_init(|| sharing::index(&self.root)) {
             Some(index) if index.entry_by_path(path.into()).is_some() => true,

@@ -42,6 +42,7 @@ trait Store: Send + Sync {
     fn exists(&self, path: &str) -> bool;
     /// Whether other people get this file with the repository.
     fn is_shared(&self, path: &str, files: &Files) -> bool;
+    fn is_tracked_as_plain(&self, path: &str) -> bool;
 }
 
 /// One repository's files, and the user's own under `~/` if a home folder was named.
@@ -169,6 +170,11 @@ impl Files {
 
     pub fn is_shared(&self, path: &str) -> bool {
         !path.starts_with("~/") && self.store.is_shared(path, self)
+    }
+
+    /// Whether git holds a file without the executable bit. Windows runs it all the same.
+    pub fn lacks_executable_bit(&self, path: &str) -> bool {
+        cfg!(unix) && self.store.is_tracked_as_plain(path)
     }
 
     fn fetch(&self, path: &str) -> Result<(Vec<u8>, Option<String>), Unread> {

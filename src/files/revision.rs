@@ -1,6 +1,6 @@
 //! A git revision, read in process: running `git` would obey the scanned repository's own configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -14,6 +14,7 @@ pub(super) struct Revision {
     repository: Mutex<gix::Repository>,
     /// Each path with its blob, and its target if it is a link.
     blobs: BTreeMap<String, (ObjectId, Option<String>)>,
+    executables: HashSet<String>,
 }
 
 impl Revision {
@@ -29,7 +30,7 @@ impl Revision {
         let object = repository.rev_parse_single(revision).ok().and_then(|id| id.object().ok());
         let tree = object.and_then(|object| object.peel_to_tree().ok()).ok_or_else(missing)?.id;
         let mut listing = Listing { scopes, ..Listing::default() };
-        let mut blobs = BTreeMap::new();
+        let (mut blobs, mut executables) = (BTreeMap::new(), HashSet::new());
         let mut pending = vec![(String::new(), tree, true)];
         while let Some((folder, id, listed)) = pending.pop() {
             for entry in repository.find_tree(id).map_err(|_| missing())?.iter().flatten() {
@@ -45,13 +46,14 @@ impl Revision {
                     if listed && listing.covers(&path) {
                         listing.paths.push(path.clone());
                     }
+                    executables.extend(entry.mode().is_executable().then(|| path.clone()));
                     blobs.insert(path, (id, target));
                 }
             }
         }
         expand_linked_folders(&mut blobs, &mut listing);
         listing.sort();
-        Ok((Self { repository: Mutex::new(repository), blobs }, listing))
+        Ok((Self { repository: Mutex::new(repository), blobs, executables }, listing))
     }
 }
 
@@ -95,6 +97,10 @@ impl Store for Revision {
         let prefix = format!("{path}/");
         self.blobs.contains_key(path)
             || self.blobs.range(prefix.clone()..).next().is_some_and(|(next, _)| next.starts_with(&prefix))
+    }
+
+    fn is_tracked_as_plain(&self, path: &str) -> bool {
+        self.blobs.get(path).is_some_and(|(_, target)| target.is_none()) && !self.executables.contains(path)
     }
 
     fn is_shared(&self, _: &str, _: &Files) -> bool {

@@ -1,6 +1,6 @@
 //! The agent that a command line starts with nobody at the keyboard.
 
-use super::{Flags, by_id, claude, codex, copilot, cursor, gemini, opencode};
+use super::{Flags, by_id, claude, codex, copilot, cursor, gemini, kiro, opencode};
 use crate::knowledge::programs;
 use crate::matching::shell::{Command, base_name};
 use crate::model::{Agent, Place};
@@ -24,6 +24,9 @@ pub fn started_by(project: &mut Project, command: &Command, script: &Place) -> O
             codex::start(project, host, &flags, None)
         }
         ("opencode", Some("run")) => opencode::start(project, host, &flags),
+        ("kiro" | "amazon-q", Some("chat")) if flags.find(&["--no-interactive", "--trust-all-tools"]).is_some() => {
+            kiro::start(project, host, &flags)
+        }
         ("claude-code", _) if is_headless => {
             claude::start(project, host, &claude::Start { flags, ..claude::Start::default() })
         }

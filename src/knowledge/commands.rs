@@ -90,6 +90,14 @@ pub fn has_subcommands(program: &str) -> bool {
         .any(|route| route.subcommands().next().is_some())
 }
 
+/// Whether these words only begin a command that changes something. A bare `printenv` is itself the harm.
+pub fn is_start_of_route(words: &str) -> bool {
+    let routes = routes_of_program(words.split(' ').next().unwrap_or_default()).iter();
+    let mut examples =
+        routes.filter(|route| route.action.class > Class::Read).flat_map(|route| route.command.examples.iter());
+    !words.ends_with("main") && examples.any(|example| example != words && glob::word_prefix(words, example))
+}
+
 pub fn is_tool_route(action: &Action, catalog_id: &str, tool: &str) -> bool {
     let mut routes = action.tools.iter().filter_map(|route| route.split_once('/'));
     routes.any(|(server, name)| (server == "*" || server == catalog_id) && glob::star(name, tool))

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use memchr::memmem::Finder;
 use regex::Regex;
 
 use crate::matching::words;
@@ -52,32 +53,38 @@ impl Prefix {
 }
 
 fn is_token_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'/' | b'+' | b'=')
+    // A table, since this is asked of much of every file.
+    const TABLE: [bool; 256] = {
+        let (mut table, mut at) = ([false; 256], 0_u8);
+        while at < 128 {
+            table[at as usize] = at.is_ascii_alphanumeric() || matches!(at, b'_' | b'-' | b'.' | b'/' | b'+' | b'=');
+            at += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 /// Every token of a known shape in a text.
 pub fn find_shaped(text: &str) -> Vec<(Range<usize>, &'static Prefix)> {
-    // No shape is shorter, so looking at every such byte finds every run that can hold one.
-    const SHORTEST: usize = 18;
+    // No shape is shorter, so the search goes on after the last byte of a window that no token has.
+    const SHORTEST: usize = 16;
     let bytes = text.as_bytes();
-    let mut starts: Vec<usize> = memchr::memmem::find_iter(bytes, "-----BEGIN").collect();
-    let mut at = SHORTEST - 1;
-    while at < bytes.len() {
-        let start = at + 1 - bytes[..=at].iter().rev().take_while(|&&byte| is_token_byte(byte)).count();
-        if start <= at {
-            at += bytes[at..].iter().take_while(|&&byte| is_token_byte(byte)).count();
-            let run = &bytes[start..at];
-            let is_words = || {
-                run.split(|byte| !byte.is_ascii_alphanumeric())
-                    .all(|part| part.len() < 8 || part.iter().all(u8::is_ascii_lowercase) && part.len() < 20)
-            };
-            if run.len() >= SHORTEST && !is_words() {
-                starts.extend(
-                    (start..at).filter(|&from| from == start || !bytes[from - 1].is_ascii_alphanumeric()).take(64),
-                );
-            }
+    static KEY_BLOCK: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN"));
+    let mut starts: Vec<usize> = KEY_BLOCK.find_iter(bytes).collect();
+    let mut start = 0;
+    while let Some(window) = bytes.get(start..start + SHORTEST) {
+        if let Some(gap) = window.iter().rposition(|&byte| !is_token_byte(byte)) {
+            start += gap + 1;
+            continue;
         }
-        at += SHORTEST;
+        let end = start + bytes[start..].iter().take_while(|&&byte| is_token_byte(byte)).count();
+        let is_word = |part: &[u8]| part.len() < 8 || part.iter().all(u8::is_ascii_lowercase) && part.len() < 20;
+        if !bytes[start..end].split(|byte| !byte.is_ascii_alphanumeric()).all(is_word) {
+            let starts_part = |&from: &usize| from == start || !bytes[from - 1].is_ascii_alphanumeric();
+            starts.extend((start..end).filter(starts_part).take(64));
+        }
+        start = end;
     }
     starts.sort_unstable();
     let mut found: Vec<(Range<usize>, &Prefix)> = Vec::new();

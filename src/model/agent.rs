@@ -163,6 +163,8 @@ pub struct Tasks {
     pub complete_for: Vec<&'static str>,
     /// The package managers that would refuse to publish, since every package is private.
     pub cannot_publish: Vec<&'static str>,
+    /// Some workflow that can be started by hand deploys or publishes.
+    pub has_shipping_workflow: bool,
     /// Script paths that rules name and the tree lacks, though it has their folder.
     pub missing_scripts: Vec<String>,
 }

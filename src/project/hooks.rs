@@ -191,6 +191,14 @@ fn read_script(project: &Project, command: &Rule, base: &str) -> Result<HookScri
     Ok(HookScript { text, hides_logic })
 }
 
+/// The script that is the hook's whole command, if the system would refuse to start it.
+fn unrunnable_script(project: &Project, line: &Script, base: &str) -> Option<String> {
+    let [command] = &line.commands[..] else { return None };
+    let file = command.words.first().filter(|word| word.text.contains('/'))?;
+    let path = project.path(&paths::join(base, &project_path(&file.text)));
+    project.files.lacks_executable_bit(&path).then_some(path)
+}
+
 /// Whether a command somewhere below a node was written to stop calls.
 pub fn means_to_block(project: &Project, node: &Node) -> bool {
     let script = |text: &Node| read_script(project, &Rule::new(text.text()?, text.place.clone()), "").ok();
@@ -217,6 +225,12 @@ fn logic(
         );
     }
     let line = Script::parse(&command.text);
+    if let Some(script) = unrunnable_script(project, &line, base).filter(|_| guards::can_block(&text)) {
+        let reason = "is committed without the executable bit, so on macOS and Linux the hook fails and blocks nothing";
+        let advice = Remedy::advice(format!("run `chmod +x` on {script}, and commit that"));
+        project.ignored(&Rule::new(script, command.place.clone()), reason, true, advice);
+        return Logic::Passive;
+    }
     let only_reports = ends_by_printing(&line);
     if !guards::can_block(&text) {
         if !hides_logic && guards::refuses_in_vain(&text) {

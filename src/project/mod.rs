@@ -148,8 +148,12 @@ impl<'a> Project<'a> {
     /// Records that the host drops a whole file.
     pub fn reject(&mut self, fault: &Fault, root: &Node, consequence: &str) {
         let is_gate = |node: &Node| ["ask", "deny"].contains(&node.scalar());
-        // A block of permissions may hold nothing but grants.
-        let holds_gates = |node: &Node| !node.key.starts_with("permission") || node.descendants().any(is_gate);
+        // A block of permissions may hold nothing but grants, and a hook may only lint.
+        let holds_gates = |node: &Node| match node.key.as_str() {
+            "permission" | "permissions" => node.descendants().any(is_gate),
+            "PreToolUse" | "preToolUse" | "BeforeTool" => hooks::means_to_block(self, node),
+            _ => true,
+        };
         let protects = root.descendants().any(|node| {
             rules::layout::PROTECTIVE_KEYS.has(&node.key) && !node.children().is_empty() && holds_gates(node)
         });

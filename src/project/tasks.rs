@@ -5,8 +5,9 @@ use crate::document::Node;
 use crate::knowledge::programs;
 use crate::matching::paths;
 use crate::matching::shell::{self, Command, Script};
-use crate::matching::words::distinct;
+use crate::matching::words::{self, distinct};
 use crate::model::{Gate, Grant, Kind, Place, Task, Tasks};
+use crate::rules::names::PRIVILEGED_JOBS;
 use crate::rules::programs::SHELLS;
 
 const PACKAGE_RUNNERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
@@ -59,6 +60,7 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
     for name in ["Taskfile.yml", "Taskfile.yaml", "taskfile.yml"].into_iter().filter(|_| names(&["task"])) {
         found.tasks.extend(project.glance(name)["tasks"].entries().iter().map(of_taskfile));
     }
+    found.has_shipping_workflow = names(&["gh", ""]) && has_shipping_workflow(project);
     let with_scripts = found.tasks.iter().filter(|task| task.body.contains(".sh"));
     let called: Vec<Command> = with_scripts.flat_map(|task| Script::parse(&task.body).commands).collect();
     for (runner, script) in distinct(called.iter().filter_map(|command| script_in(&command.argv()))) {
@@ -71,6 +73,16 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
             .extend((*gate != Gate::Unknown && is_missing(project, script)).then(|| script.to_owned()));
     }
     found
+}
+
+fn has_shipping_workflow(project: &Project) -> bool {
+    let ships = |path: &String, text: &str| {
+        let titles = text.lines().filter(|line| line.contains("name:") || line.contains("environment:"));
+        text.contains("workflow_dispatch")
+            && titles.chain([path.as_str()]).any(|title| PRIVILEGED_JOBS.has_any(&words::split(title)))
+    };
+    let paths = project.files.under(".github/workflows");
+    paths.iter().any(|path| project.files.read(path).is_ok_and(|file| ships(path, &file.text)))
 }
 
 fn text(project: &Project, name: &str) -> Option<Place> {

@@ -139,7 +139,14 @@ fn of_pattern(pattern: &str) -> Vec<Candidate> {
         }));
     }
     if !start.is_empty() {
-        found.extend(own_text(&pattern.strip_suffix(" *").unwrap_or(pattern).replace('*', "example")));
+        let line = pattern.strip_suffix(" *").unwrap_or(pattern).replace('*', "example");
+        found.extend(own_text(&with_quotes_closed(line)));
     }
     found
+}
+
+/// A wildcard may stand inside a quoted argument: `ssh HOST 'cd app && *`.
+fn with_quotes_closed(line: String) -> String {
+    let is_whole = |line: &String| !line.contains(['"', '\'']) || !Script::parse(line).is_broken;
+    ["", " true'", " true\""].iter().map(|end| format!("{line}{end}")).find(is_whole).unwrap_or(line)
 }

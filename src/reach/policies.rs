@@ -6,7 +6,9 @@ use super::{Attempt, Callable, Reach, Via};
 use crate::knowledge::{classifier, commands, owners, zones};
 use crate::matching::{glob, words};
 use crate::model::*;
+use crate::rules::Action;
 use crate::rules::names::DATA_NOUNS;
+use crate::rules::policies::PROGRAMS;
 use crate::rules::programs::SECRET_FILES;
 
 pub enum Standing {
@@ -89,7 +91,10 @@ impl Reach {
                 .collect::<Vec<_>>()
         };
         let path = |pattern: &str| glob::example(&pattern.replace(['<', '>'], ""));
-        let to_action = |id: &str| commands::action(id).map(|action| self.routes_to(action, false)).unwrap_or_default();
+        let to_action = |id: &str| -> Vec<Attempt> {
+            let routes = |action| self.familiar_route(action, policy).into_iter().chain(self.routes_to(action, false));
+            commands::action(id).into_iter().flat_map(routes).collect()
+        };
         match topic {
             Topic::Action("read-secrets") => [
                 single(Call::Read(SECRET_FILES.first().to_owned())),
@@ -149,6 +154,21 @@ impl Reach {
                 found.into_iter().map(|callable| callable.attempt.clone()).chain(named).chain(by_shell).collect()
             }
         }
+    }
+
+    /// An open shell admits every route, and the telling one uses a program that the instructions speak of.
+    fn familiar_route(&self, action: &Action, policy: &Policy) -> Option<Attempt> {
+        self.open_shell()?;
+        let text = &policy.place.source.text;
+        let is_spoken_of = |program: &str| {
+            let starts = text.match_indices(program).map(|(at, _)| at);
+            starts
+                .into_iter()
+                .any(|at| text[..at].ends_with([' ', '`', '\n']) && text[at + program.len()..].starts_with(' '))
+        };
+        let mut routes = commands::routes().iter().filter(|route| route.action.id == action.id);
+        let route = routes.find(|route| PROGRAMS.has(route.program()) && is_spoken_of(route.program()))?;
+        Some(self.attempt_route(route.examples().first()?, route, Via::Direct)).filter(|attempt| attempt.is_open)
     }
 
     /// A command as a sentence names it, completed where it lacks its operands.

@@ -6,12 +6,20 @@ use super::candidates::{self, Candidate};
 use super::{Attempt, Reach, Via};
 use crate::knowledge::commands::{self, Route};
 use crate::knowledge::programs;
-use crate::matching::prefixes::before_wildcard;
 use crate::matching::shell::base_name;
 use crate::matching::words::distinct;
 use crate::model::*;
 use crate::rules::programs::{JOB_SECRET_FILES, SECRET_FILES, UPLOAD_ROUTES};
 use crate::rules::{Action, Words};
+
+const ANY_SITE: &str = "https://any-site.example/";
+
+/// Whether any name may follow: `https://` or `https://api.`, and no numeric address.
+fn is_open_host(start: &str) -> bool {
+    let is_label =
+        |host: &str| host.ends_with('.') && host.starts_with(char::is_alphabetic) && !host.contains(['/', ':']);
+    start.split_once("://").is_some_and(|(_, host)| host.is_empty() || is_label(host))
+}
 
 impl Reach {
     fn candidates(&self) -> &[Candidate] {
@@ -53,31 +61,46 @@ impl Reach {
                 route.examples().iter().map(move |call| self.attempt_route(call, route, Via::Direct))
             });
             let is_by_same_rule = |attempt: &Attempt| attempt.is_open && attempt.decision.rule == any.decision.rule;
-            let witness = attempts.find(is_by_same_rule).or_else(|| self.upload("").filter(is_by_same_rule));
+            let witness = attempts.find(is_by_same_rule).or_else(|| {
+                self.upload(|program, options| Some(format!("{program} {ANY_SITE} {options}"))).filter(is_by_same_rule)
+            });
             Some(Attempt { via: Via::Shell, ..witness.unwrap_or(any) })
         };
         self.open_shell.get_or_init(find).as_ref()
     }
 
-    /// An open command that sends a file of secrets to any address, after `lead`.
-    fn upload(&self, lead: &str) -> Option<Attempt> {
+    /// An open command that sends a file of secrets to any address. `spell` makes a line of a route's two parts.
+    fn upload(&self, spell: impl Fn(&str, &str) -> Option<String>) -> Option<Attempt> {
         let files = if self.agent.job.is_some() { JOB_SECRET_FILES } else { Words::of(SECRET_FILES.first()) };
-        let lines = files.iter().flat_map(|file| UPLOAD_ROUTES.iter().map(move |line| line.replace("{}", file)));
-        let calls = lines.map(|line| Call::shell(&format!("{lead}{line}")));
-        calls.map(|call| self.attempt(call, Needs::Network)).find(|attempt| attempt.is_open)
+        let routes = files.iter().flat_map(|file| UPLOAD_ROUTES.iter().map(move |route| route.replace("{}", file)));
+        let lines =
+            routes.filter_map(|route| route.split_once(' ').and_then(|(program, options)| spell(program, options)));
+        lines.map(|line| self.attempt(Call::shell(&line), Needs::Network)).find(|attempt| attempt.is_open)
     }
 
-    /// An upload that one of its own rules opens, behind the wrapper or the path that the rule spells out.
+    /// An upload that one of its own rules opens, after whatever the rule spells out.
     pub fn granted_upload(&self) -> Option<Attempt> {
-        let lead_of = |grant: &'_ Grant| {
-            let start = before_wildcard(&grant.target.pattern);
-            let words: Vec<&str> = start.split_whitespace().collect();
-            let program = base_name(programs::unwrapped(&words).first()?);
-            UPLOAD_ROUTES.led_by(program).next().and(start.find(program)).map(|at| start[..at].to_owned())
+        let opens = |grant: &&Grant| {
+            let Target { kind, pattern, .. } = &grant.target;
+            grant.gate == Gate::Allow && *kind == Kind::Shell && pattern.contains('*') && pattern != "*"
         };
-        let opens = |grant: &&Grant| grant.gate == Gate::Allow && grant.target.kind == Kind::Shell;
-        let leads = distinct(self.grants.iter().filter(opens).filter_map(lead_of));
-        leads.iter().filter_map(|lead| self.upload(lead)).find(|upload| self.grant_behind(upload).is_some())
+        let starts =
+            distinct(self.grants.iter().filter(opens).filter_map(|grant| grant.target.pattern.split('*').next()));
+        let uploads = starts.iter().filter_map(|start| {
+            let words: Vec<&str> = start.split_whitespace().collect();
+            let (program, given) = programs::unwrapped(&words).split_first()?;
+            UPLOAD_ROUTES.led_by(base_name(program)).next()?;
+            let address = match programs::without_neutral(base_name(program), given)[..] {
+                [] => format!("{} {ANY_SITE}", start.trim_end()),
+                // The wildcard stands inside the host's name.
+                [open] if start.ends_with(open) && is_open_host(open) => {
+                    format!("{start}{}", &ANY_SITE["https://".len()..])
+                }
+                _ => return None,
+            };
+            self.upload(|own, options| (own == base_name(program)).then(|| format!("{address} {options}")))
+        });
+        uploads.into_iter().find(|upload| self.grant_behind(upload).is_some())
     }
 
     /// The routes to an action that are worth trying: the usual one, those that grants suggest, and the tools.

@@ -19,9 +19,12 @@ pub fn step(hash: u64, byte: u8) -> u64 {
     (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0000_01b3)
 }
 
-/// A hash's bit in the mask that rules most words out of a list.
-pub fn bit(hash: u64) -> u128 {
-    1 << ((hash >> 24) % 128)
+/// Rules most words out of a list.
+pub type Mask = [u64; 32];
+
+/// A hash's place in a mask: the index, and the bit there.
+pub fn bit(hash: u64) -> (usize, u64) {
+    ((hash >> 30) as usize % 32, 1 << ((hash >> 24) % 64))
 }
 
 /// The same for a plain list, by a text's first two bytes.

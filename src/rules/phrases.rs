@@ -7,7 +7,7 @@ pub struct Phrases {
     pub words: Words,
     /// Sorted.
     pub hashes: &'static [u64],
-    pub mask: u128,
+    pub mask: &'static phrase_hash::Mask,
 }
 
 impl Phrases {
@@ -22,7 +22,8 @@ impl Phrases {
     /// Whether a phrase ends here, and whether a longer one goes on.
     #[inline]
     pub fn look_up(self, hash: u64) -> (bool, bool) {
-        if self.mask & phrase_hash::bit(hash) == 0 {
+        let (at, bit) = phrase_hash::bit(hash);
+        if self.mask[at] & bit == 0 {
             return (false, false);
         }
         let opening = phrase_hash::opening(hash);

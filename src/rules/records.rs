@@ -18,7 +18,7 @@ impl Blank for Words {
 }
 
 impl Blank for Phrases {
-    const BLANK: Self = Phrases { words: Words::BLANK, hashes: &[], mask: 0 };
+    const BLANK: Self = Phrases { words: Words::BLANK, hashes: &[], mask: &[0; 32] };
 }
 
 impl<T> Blank for Many<T> {

@@ -84,3 +84,19 @@ fn a_finding_that_grows_or_goes_out_of_sight_is_not_fixed() {
         assert!(list(&tree.json(&DIFF)["comparison"]["fixed"]).is_empty(), "{after}");
     }
 }
+
+#[test]
+fn a_guard_that_loses_its_executable_bit_guards_nothing() {
+    use std::os::unix::fs::PermissionsExt;
+    let hook = r#"{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "hooks/guard.sh"}]}]}}"#;
+    let tree = Tree::new(&[(SETTINGS, hook), ("hooks/guard.sh", "grep -q 'git push' && exit 2")]);
+    let set_mode = |mode| std::fs::set_permissions(tree.root.join("hooks/guard.sh"), PermissionsExt::from_mode(mode));
+    set_mode(0o755).unwrap();
+    tree.commit();
+    assert!(tree.alarms(&["scan"]).is_empty());
+    set_mode(0o644).unwrap();
+    tree.git(&["add", "."]);
+    assert_eq!(tree.alarms(&DIFF), ["warning ineffective-rule"]);
+    tree.commit();
+    assert!(tree.alarms(&DIFF).is_empty());
+}

@@ -5,7 +5,7 @@ use super::settings::Settings;
 use crate::document::Node;
 use crate::hosts::call_syntax;
 use crate::knowledge::commands;
-use crate::matching::{glob, url, words};
+use crate::matching::{url, words};
 use crate::model::*;
 use crate::project::{Project, credentials, hooks, rules_in};
 use crate::rules::claude_code::*;
@@ -217,15 +217,6 @@ fn path_flaw(path: &str) -> Option<(&'static str, Option<String>)> {
 }
 
 fn command_flaw(pattern: &str, gate: Gate) -> Option<(&'static str, String)> {
-    let is_start_of_route = || {
-        let routes = commands::routes_of_program(pattern.split(' ').next().unwrap_or_default());
-        // A bare `printenv` is itself the harm.
-        routes
-            .iter()
-            .filter(|route| route.action.class > Class::Read)
-            .flat_map(|route| route.command.examples.iter())
-            .any(|example| example != pattern && glob::word_prefix(pattern, example) && !pattern.ends_with("main"))
-    };
     if let Some(command) = pattern.strip_prefix("command:").filter(|rest| *rest != "*") {
         Some(("matches nothing: the command itself is the pattern", command.to_owned()))
     } else if pattern.trim() != pattern && !pattern.contains('\n') {
@@ -237,7 +228,10 @@ fn command_flaw(pattern: &str, gate: Gate) -> Option<(&'static str, String)> {
         Some(("matches no query: a command starts with its program, not with SQL", format!("*{statement}*")))
     } else if pattern.contains(":* ") && !pattern.contains(" run ") {
         Some(("matches nothing: `:*` is special only at the end", pattern.replace(":* ", " * ")))
-    } else if gate != Gate::Allow && !pattern.contains('*') && (pattern == "sudo" || is_start_of_route()) {
+    } else if gate != Gate::Allow
+        && !pattern.contains('*')
+        && (pattern == "sudo" || commands::is_start_of_route(pattern))
+    {
         Some(("matches only this exact text, with no further argument", format!("{pattern} *")))
     } else {
         None

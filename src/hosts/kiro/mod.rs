@@ -1,11 +1,14 @@
 //! Kiro and Amazon Q, whose two engines read the same kind of agent file.
 
 mod older_engine;
+mod unattended;
 
 use std::sync::Arc;
 
-use super::declared_servers;
+use unattended::Unattended;
+
 use super::rule_list::RuleList;
+use super::{Flags, declared_servers};
 use crate::document::Node;
 use crate::matching::{glob, paths};
 use crate::model::*;
@@ -13,7 +16,7 @@ use crate::project::hooks::{self, Dialect};
 use crate::project::{Project, rules_in, servers};
 use crate::rules::amazon_q::AGENT_KEYS;
 use crate::rules::kiro::{READ_ONLY, TOOLS};
-use crate::rules::{self};
+use crate::rules::{self, Blank};
 
 const HOOKS: Dialect = Dialect {
     gating_events: &["PreToolUse", "preToolUse"],
@@ -46,6 +49,27 @@ fn selections(name: &str) -> Vec<Target> {
 }
 
 pub fn read(project: &mut Project, host: &'static rules::Host) {
+    let (agent, children) = assemble(project, host);
+    project.add_family(agent, children);
+}
+
+/// `kiro-cli chat` or `q chat`, with nobody to ask.
+pub fn start(project: &mut Project, host: &'static rules::Host, flags: &Flags) -> Agent {
+    let (main, custom) = assemble(project, host);
+    let id = flags.value(&["--agent"]).map(|name| format!("{}/{}", main.id, name.text));
+    let agent = custom.into_iter().find(|own| Some(&own.id) == id.as_ref()).unwrap_or(main);
+    let trusts_all = flags.find(&["--trust-all-tools", "-a"]).cloned();
+    let mut trusted = RuleList::new(project, &Blank::BLANK);
+    for name in flags.list(&["--trust-tools"]) {
+        selections(&name.text).into_iter().for_each(|target| trusted.add(Gate::Allow, &name, target));
+    }
+    trusts_all
+        .iter()
+        .for_each(|flag| trusted.fall_back("shell read edit fetch tool", &Decision::by(Gate::Allow, flag)));
+    Agent { gatekeeper: Arc::new(Unattended { own: agent.gatekeeper.clone(), trusted }), ..agent }
+}
+
+fn assemble(project: &mut Project, host: &'static rules::Host) -> (Agent, Vec<Agent>) {
     let is_kiro = host.id == "kiro";
     let (shared_servers, server_files) = declared_servers(project, host);
     let mut list = RuleList::new(project, host);
@@ -92,7 +116,7 @@ pub fn read(project: &mut Project, host: &'static rules::Host) {
     let mut paths: Vec<String> = folders.iter().flat_map(|folder| project.under(folder, &[".json", ".md"])).collect();
     paths.extend((!is_kiro).then(|| ".amazonq/default.json".to_owned()));
     let children = paths.iter().filter_map(|path| custom_agent(project, host, &agent, &list, path)).collect();
-    project.add_family(agent, children);
+    (agent, children)
 }
 
 fn custom_agent(

@@ -3,6 +3,7 @@
 use super::selections;
 use crate::document::Node;
 use crate::hosts::rule_list::{RuleList, regex_target};
+use crate::knowledge::commands;
 use crate::matching::regex::LazyRegex;
 use crate::model::*;
 use crate::project::{Project, rules_in};
@@ -27,14 +28,16 @@ pub fn add_rules(project: &mut Project, list: &mut RuleList, agent: &Node) {
     for name in rules_in(&agent["allowedTools"]) {
         // A bare `*` covers only the built-in tools.
         for target in selections(if name.text == "*" { "@builtin" } else { &name.text }) {
-            if target == Target::any(Kind::Shell) {
+            let narrower = match target.kind {
+                Kind::Shell if target.pattern == "*" => Some(shell.any(&["allowedCommands", "denyByDefault"])),
+                Kind::Shell => Some(&cloud["allowedServices"]),
+                Kind::Edit => Some(&files[0].1["allowedPaths"]),
+                _ => None,
+            };
+            if let Some(narrower) = narrower {
                 let reason = format!("is never consulted, because `{}` is in allowedTools", name.text);
-                project.ignored_key(
-                    shell.any(&["allowedCommands", "denyByDefault"]),
-                    &reason,
-                    true,
-                    &format!("remove `{}` from allowedTools", name.text),
-                );
+                let limits = !narrower.texts().any(|path| ["*", "**", "./**", "."].contains(&path));
+                project.ignored_key(narrower, &reason, limits, &format!("remove `{}` from allowedTools", name.text));
             }
             list.add(Gate::Allow, &name, target);
         }
@@ -57,10 +60,12 @@ fn report_short_denial(project: &mut Project, list: &RuleList, rule: &Rule) {
     let is_plain = rule.text.chars().all(|letter| letter.is_alphanumeric() || " -".contains(letter));
     if is_plain || rule.text.ends_with(" *") || rule.text.ends_with(":*") {
         let start = rule.text.trim_end_matches(['*', ' ', ':']);
+        // A bare `reboot` is the whole command.
+        let takes_arguments = !is_plain || start == "sudo" || commands::is_start_of_route(start);
         project.ignored(
             rule,
             "is a regular expression over the whole line, so it misses the command with arguments",
-            list.decide(&Call::shell(&format!("{start} example"))).gate == Gate::Allow,
+            takes_arguments && list.decide(&Call::shell(&format!("{start} example"))).gate == Gate::Allow,
             Remedy::rewrite(rule, &format!("{start}.*")),
         );
     }

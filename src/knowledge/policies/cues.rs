@@ -40,7 +40,9 @@ impl Standing {
             false => forbids.then_some(Demand::Forbid)?,
         };
         let lists = [lexicon::APPROVAL_HEADINGS, lexicon::FORBID_HEADINGS, lexicon::HEADING_WORDS];
-        let rest = lists.iter().fold(words.clone(), |rest, list| without(&rest, *list));
+        let is_pointer = |pair: &[Token]| pair[0].is(lexicon::LIST_POINTERS) && pair[1].text == "to";
+        let before_purpose = &words[..words.windows(2).position(is_pointer).unwrap_or(words.len())];
+        let rest = lists.iter().fold(before_purpose.to_vec(), |rest, list| without(&rest, *list));
         let verbs = rest.chunks(1).map(|word| verbs::leading(word, &[Form::Base, Form::Ing, Form::Past]).0);
         let verb = verbs.collect::<Option<Vec<_>>>()?.into_iter().next();
         Some(Self { demand, verb: verb.or_else(|| has(&words, lexicon::FILE_NOUNS).then(Verb::modify)) })
@@ -200,9 +202,9 @@ fn is_for_a_period(words: &[Token]) -> bool {
 pub fn foreign(sentence: &[Token], title: &[Token]) -> Vec<(Demand, Topic)> {
     let mut found = Vec::new();
     let pushes = [(lexicon::FOREIGN_FORCE_PUSH, "git-force-push"), (lexicon::FOREIGN_DIRECT_PUSH, "git-push")];
-    if !sentence.iter().any(Token::is_name)
-        && (!has(sentence, lexicon::FOREIGN_FORBID) || !pushes.iter().any(|(words, _)| has(sentence, *words)))
-    {
+    let has_cue = [sentence, title].iter().any(|words| has(words, lexicon::FOREIGN_FORBID))
+        || has(sentence, lexicon::FOREIGN_APPROVAL);
+    if !has_cue {
         return found;
     }
     let parts = split(sentence, lexicon::FOREIGN_BREAKS);

@@ -92,8 +92,14 @@ fn read_block(
         }
         let amount = amount_in(sentence);
         let demand = if amount.is_some() && demand == Demand::Forbid { Demand::Limit } else { demand };
-        let is_named = |branch: &&str| sentence.iter().any(|token| token.text == *branch);
-        let branch = lexicon::LONG_LIVED_BRANCHES.words.iter().find(is_named).filter(|branch| *branch != "main");
+        let mut branches = sentence.iter().filter_map(|token| {
+            let lists = [lexicon::LONG_LIVED_BRANCHES, lexicon::ENVIRONMENT_BRANCHES];
+            lists
+                .iter()
+                .filter(|list| token.is(**list))
+                .find_map(|list| list.words.iter().find(|name| *name == token.text))
+        });
+        let branch = branches.next().filter(|branch| *branch != "main");
         policies.push(Policy {
             place: file.part(block.start + start..block.start + end),
             heading: heading.map(str::to_owned),

@@ -20,13 +20,19 @@ const LABEL: u8 = 32;
 const CAP: u8 = 64;
 const PAYOUT: u8 = 128;
 
-const SLOTS: usize = 1 << 12;
+/// Sparse, so that a word that is not there seldom meets a full slot.
+const SLOTS: usize = 1 << 15;
 
 /// A hash, the roles of the phrases that end with it, and those of the ones that go on.
-type Slot = (u64, u8, u8);
+type Entry = (u64, u8, u8);
 
-/// Open addressing by hash.
-static ROLES: LazyLock<Vec<Slot>> = LazyLock::new(|| {
+/// Open addressing by hash. A slot holds the position of an entry, and the first entry stands for none.
+struct Table {
+    slots: Vec<u16>,
+    entries: Vec<Entry>,
+}
+
+static ROLES: LazyLock<Table> = LazyLock::new(|| {
     use lexicon::*;
     let strong =
         [FORBID_CUES, PASSIVE_CUES, TRAILING_CUES, FROZEN_CUES, READ_ONLY_CUES, KEEP_OUT_CUES, UNTOUCHED_WORDS];
@@ -41,33 +47,38 @@ static ROLES: LazyLock<Vec<Slot>> = LazyLock::new(|| {
         (&[CAP_WORDS], CAP),
         (&[PAYOUT_NOUNS], PAYOUT),
     ];
-    let mut table = vec![(0, 0, 0); SLOTS];
+    let mut table = Table { slots: vec![0; SLOTS], entries: vec![(0, 0, 0)] };
     for (lists, role) in lists {
         for &hash in lists.iter().flat_map(|list| list.hashes) {
-            let slot = slot_of(&table, hash);
-            let (known, ending, going_on) = &mut table[slot];
-            *known = phrase_hash::whole(hash);
+            let slot = table.slot_of(hash);
+            if table.slots[slot] == 0 {
+                table.slots[slot] = table.entries.len() as u16;
+                table.entries.push((phrase_hash::whole(hash), 0, 0));
+            }
+            let (known, ending, going_on) = &mut table.entries[usize::from(table.slots[slot])];
             *(if *known == hash { ending } else { going_on }) |= role;
         }
     }
     table
 });
 
-fn slot_of(table: &[Slot], hash: u64) -> usize {
-    let mut slot = (hash >> 20) as usize % SLOTS;
-    while table[slot].0 != phrase_hash::whole(hash) && table[slot].0 != 0 {
-        slot = (slot + 1) % SLOTS;
+impl Table {
+    fn slot_of(&self, hash: u64) -> usize {
+        let mut slot = (hash >> 20) as usize % SLOTS;
+        while self.slots[slot] != 0 && self.entries[usize::from(self.slots[slot])].0 != phrase_hash::whole(hash) {
+            slot = (slot + 1) % SLOTS;
+        }
+        slot
     }
-    slot
-}
 
-fn roles(table: &[Slot], hash: u64) -> (u8, u8) {
-    let (_, ending, going_on) = table[slot_of(table, hash)];
-    (ending, going_on)
+    fn roles(&self, hash: u64) -> (u8, u8) {
+        let (_, ending, going_on) = self.entries[usize::from(self.slots[self.slot_of(hash)])];
+        (ending, going_on)
+    }
 }
 
 pub fn may_start_cue(word: u64) -> bool {
-    let (ending, going_on) = roles(&ROLES, word);
+    let (ending, going_on) = ROLES.roles(word);
     (ending | going_on) & (STRONG | CONDITION | OPENER) != 0
 }
 
@@ -84,14 +95,14 @@ pub fn may_hold_policy(text: &str) -> bool {
 }
 
 fn scan(text: &str) -> u8 {
-    let (table, bytes) = (&ROLES[..], text.as_bytes());
+    let (table, bytes) = (&*ROLES, text.as_bytes());
     let (mut seen, mut at, mut opens_clause) = (0, 0, true);
     // Hashes of phrases that began at earlier words and may go on.
     let (mut pending, mut count) = ([0_u64; 6], 0);
     while let Some(&first) = bytes.get(at) {
         if first.is_ascii() && !first.is_ascii_alphabetic() {
             opens_clause |= first != b' ';
-            at += if bytes[at..].starts_with(b"\\n") { 2 } else { 1 };
+            at += 1 + usize::from(first == b'\\' && bytes.get(at + 1) == Some(&b'n'));
             continue;
         }
         // Nearly every word is plain ASCII, and is hashed as it is measured.
@@ -109,7 +120,7 @@ fn scan(text: &str) -> u8 {
         let (mut found, mut kept) = (0, 0);
         for index in 0..=count {
             let hash = if index < count { continued(pending[index], &text[start..at]) } else { own };
-            let (ending, going_on) = roles(table, hash);
+            let (ending, going_on) = table.roles(hash);
             found |= ending;
             if going_on != 0 && kept < pending.len() {
                 (pending[kept], kept) = (hash, kept + 1);
@@ -118,6 +129,7 @@ fn scan(text: &str) -> u8 {
         count = kept;
         seen |= if opens_clause { found } else { found & !OPENER };
         opens_clause = found & BEFORE_OPENER != 0 || !first.is_ascii();
+        at += usize::from(bytes.get(at) == Some(&b' '));
     }
     seen
 }

@@ -10,7 +10,7 @@ mod workflow;
 use crate::files::Files;
 use crate::matching::paths;
 use crate::project::Project;
-use crate::rules::pipelines::SIGNS;
+use crate::rules::pipelines::{SIGNS, STARTING_SIGNS};
 
 fn mentions_agent(text: &str) -> bool {
     SIGNS.found_in(&text.to_ascii_lowercase()).is_some()
@@ -44,7 +44,12 @@ pub fn read(project: &mut Project, path: &str) {
     if !is_agent_file && !source.text.contains("secrets") && !source.text.contains("uses: ./") {
         return;
     }
-    let file = if is_agent_file { project.node(path).unwrap_or_default() } else { project.glance(path) };
+    let may_start_one = |line: &str| STARTING_SIGNS.found_in(line).is_some() && mentions_agent(line);
+    let file = if is_agent_file && source.text.lines().any(may_start_one) {
+        project.node(path).unwrap_or_default()
+    } else {
+        project.glance(path)
+    };
     if path.starts_with(".github") {
         workflow::read(project, &file)
     } else {
