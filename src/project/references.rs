@@ -80,7 +80,8 @@ pub fn find(value: &str) -> Vec<Reference<'_>> {
 fn expression_references(expression: &str) -> Vec<(Store, &str)> {
     let terms = expression.split(|letter: char| !is_name_letter(letter) && !".-[]'".contains(letter));
     let references = terms.filter_map(|term| {
-        let secret = term.strip_prefix("secrets.").or_else(|| term.strip_prefix("secrets['")).map(leading_name);
+        let secret = term.strip_prefix("secrets.").or_else(|| term.strip_prefix("secrets['"));
+        let secret = secret.map(|name| name.trim_end_matches(['\'', ']']));
         match (secret, term.strip_prefix("steps.").and_then(|rest| rest.strip_suffix(".outputs.token"))) {
             (Some(name), _) if name.eq_ignore_ascii_case("GITHUB_TOKEN") => Some((Store::JobToken, "GITHUB_TOKEN")),
             (Some(name), _) => Some((Store::CiSecret, name)),

@@ -8,7 +8,7 @@ use crate::matching::words;
 use crate::model::*;
 use crate::project::Project;
 use crate::project::credentials::{self, settings_in};
-use crate::project::references::project_path;
+use crate::project::references::{self, project_path};
 use crate::rules::pipelines::{INSIDER_EVENTS, OUTSIDE_TRIGGERS, PROMPT_ENDINGS, PROMPT_WORDS};
 
 #[derive(Clone, Default)]
@@ -28,6 +28,8 @@ pub struct Context {
     pub environment: Option<Rule>,
     /// The workflow's and the job's variables.
     pub variables: Node,
+    /// The secrets that callers hand to a reusable workflow, by the names that it knows them under.
+    pub passed_secrets: Node,
     /// What the job's own token may write; none if no file says.
     pub permissions: Option<Vec<String>>,
     /// The permissions of the App tokens minted so far, by step id.
@@ -92,6 +94,9 @@ impl Context {
         found.extend(credentials::of_settings(project, &behind, &[]));
         found.retain(|held| matches!(held.store, Store::CiSecret | Store::JobToken | Store::AppToken | Store::Literal));
         for held in &mut found {
+            if let Some(passed) = references::find(self.passed_secrets[&held.name].scalar()).first() {
+                (held.store, held.name) = (passed.store, passed.name.to_owned());
+            }
             (held.scope, held.environment) =
                 (project.root.clone(), self.environment.as_ref().map(|environment| environment.text.clone()));
             held.provider = if held.store == Store::CiSecret || held.store == Store::Literal {

@@ -21,6 +21,8 @@ pub fn read(project: &mut Project, file: &Node) {
     let trigger = triggers.min_by_key(|(_, needs_insider)| *needs_insider);
     let granted: Option<Vec<Vec<String>>> = callers.iter().map(|(caller, job)| permissions(caller, job)).collect();
     let granted = granted.filter(|_| !callers.is_empty()).map(|lists| lists.concat());
+    let mut passed_secrets = Node::default();
+    callers.iter().for_each(|(_, job)| passed_secrets.merge(&job["secrets"]));
     for job in file["jobs"].entries() {
         let called = job["uses"].scalar();
         if !called.starts_with("./") && super::mentions_agent(called) {
@@ -37,6 +39,7 @@ pub fn read(project: &mut Project, file: &Node) {
                 || is_behind_actor_check(file, job),
             environment: environment.text().map(|name| Rule::new(name, environment.head())),
             variables,
+            passed_secrets: passed_secrets.clone(),
             permissions: permissions(file, job).or(granted.clone()),
             ..Context::default()
         };
