@@ -94,8 +94,9 @@ impl Context {
         found.extend(credentials::of_settings(project, &behind, &[]));
         found.retain(|held| matches!(held.store, Store::CiSecret | Store::JobToken | Store::AppToken | Store::Literal));
         for held in &mut found {
-            if let Some(passed) = references::find(self.passed_secrets[&held.name].scalar()).first() {
-                (held.store, held.name) = (passed.store, passed.name.to_owned());
+            let given = self.passed_secrets.entries().iter().find(|own| own.key.eq_ignore_ascii_case(&held.name));
+            if let Some(passed) = given.and_then(|given| references::find(given.scalar()).into_iter().next()) {
+                (held.store, held.name) = (passed.store, passed.name.to_uppercase());
             }
             (held.scope, held.environment) =
                 (project.root.clone(), self.environment.as_ref().map(|environment| environment.text.clone()));
