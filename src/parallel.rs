@@ -8,7 +8,11 @@ use rayon::prelude::*;
 
 /// The results in the items' order. Fewer than `worthwhile` items stay on this thread.
 pub fn map<'a, T: Sync, R: Send>(items: &'a [T], worthwhile: usize, work: impl Fn(&'a T) -> R + Sync + Send) -> Vec<R> {
-    if items.len() < worthwhile { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
+    if items.len() < worthwhile {
+        return items.iter().map(work).collect();
+    }
+    // Items differ much in cost, and no thread can take over part of a run.
+    items.par_iter().with_max_len(1 + items.len() / 256).map(work).collect()
 }
 
 /// Results that threads share, each computed once.

@@ -5,12 +5,12 @@ pub const START: u64 = 0xcbf2_9ce4_8422_2325;
 
 /// FNV-1a, continued over more text.
 pub fn extend(mut hash: u64, text: &str) -> u64 {
-    let mut after_letter = false;
+    let mut before = b' ';
     for byte in text.bytes() {
-        if byte != b' ' && !(byte == b'-' && after_letter) {
+        if byte > b'-' || byte != b' ' && !(byte == b'-' && before.is_ascii_alphanumeric()) {
             hash = step(hash, byte);
         }
-        after_letter = byte.is_ascii_alphanumeric();
+        before = byte;
     }
     hash
 }

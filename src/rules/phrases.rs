@@ -19,11 +19,17 @@ impl Phrases {
         self.look_up(hash).0
     }
 
+    /// False for most words that start no phrase.
+    #[inline]
+    pub fn may_have(self, hash: u64) -> bool {
+        let (at, bit) = phrase_hash::bit(hash);
+        self.mask[at] & bit != 0
+    }
+
     /// Whether a phrase ends here, and whether a longer one goes on.
     #[inline]
     pub fn look_up(self, hash: u64) -> (bool, bool) {
-        let (at, bit) = phrase_hash::bit(hash);
-        if self.mask[at] & bit == 0 {
+        if !self.may_have(hash) {
             return (false, false);
         }
         let opening = phrase_hash::opening(hash);

@@ -41,7 +41,10 @@ impl Words {
 
     #[inline]
     pub fn has(self, word: &str) -> bool {
-        self.may_start_with(word) && self.after(word).any(|rest| rest.is_empty() || rest.starts_with('\n'))
+        // The library's search is much quicker than a walk over the entries.
+        self.may_start_with(word)
+            && self.text.contains(word)
+            && self.after(word).any(|rest| rest.is_empty() || rest.starts_with('\n'))
     }
 
     /// What follows `start` in the list, for each entry that begins with it.

@@ -99,7 +99,8 @@ fn scan(text: &str) -> u8 {
     let (mut seen, mut at, mut opens_clause) = (0, 0, true);
     // Hashes of phrases that began at earlier words and may go on.
     let (mut pending, mut count) = ([0_u64; 6], 0);
-    while let Some(&first) = bytes.get(at) {
+    // One strong cue settles every question that is asked here.
+    while let Some(&first) = bytes.get(at).filter(|_| seen & STRONG == 0) {
         if first.is_ascii() && !first.is_ascii_alphabetic() {
             opens_clause |= first != b' ';
             at += 1 + usize::from(first == b'\\' && bytes.get(at + 1) == Some(&b'n'));
@@ -117,14 +118,17 @@ fn scan(text: &str) -> u8 {
             at = start + length.max(rest.chars().next().map_or(1, char::len_utf8));
             own = continued(phrase_hash::START, &text[start..at]);
         }
-        let (mut found, mut kept) = (0, 0);
-        for index in 0..=count {
-            let hash = if index < count { continued(pending[index], &text[start..at]) } else { own };
+        let (mut found, going_on) = table.roles(own);
+        let mut kept = 0;
+        for index in 0..count {
+            let hash = continued(pending[index], &text[start..at]);
             let (ending, going_on) = table.roles(hash);
             found |= ending;
-            if going_on != 0 && kept < pending.len() {
-                (pending[kept], kept) = (hash, kept + 1);
-            }
+            pending[kept] = hash;
+            kept += usize::from(going_on != 0);
+        }
+        if going_on != 0 && kept < pending.len() {
+            (pending[kept], kept) = (own, kept + 1);
         }
         count = kept;
         seen |= if opens_clause { found } else { found & !OPENER };

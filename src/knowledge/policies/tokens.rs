@@ -55,14 +55,15 @@ fn sort_of_name(name: &str) -> Sort {
     let first = name.split(' ').next().unwrap_or_default();
     let has_extension = || name.rsplit_once('.').is_some_and(|(_, extension)| lexicon::EXTENSIONS.has(extension));
     let program = if first != name { base_name(first) } else { first };
-    if lexicon::PROGRAMS.has(program) || (first != name && first.starts_with("./")) {
+    let hash = phrase_hash::extend(phrase_hash::START, program);
+    if lexicon::PROGRAMS.has_hash(hash) || (first != name && first.starts_with("./")) {
         Sort::Command
     } else if name.contains([' ', '(', '=', ':', '"', '\'', '$'])
         || name.starts_with(['@', '-'])
-        || lexicon::NOT_PATHS.has(name)
+        || lexicon::NOT_PATHS.has_hash(hash)
     {
         Sort::Code
-    } else if name.contains('/') || name.starts_with(".env") || has_extension() || lexicon::FILE_NAMES.has(name) {
+    } else if name.contains('/') || name.starts_with(".env") || has_extension() || lexicon::FILE_NAMES.has_hash(hash) {
         Sort::Path
     } else {
         Sort::Code
@@ -80,7 +81,9 @@ pub fn tokenise(text: &str) -> Vec<Token<'_>> {
             && text.as_bytes().get(at + letters) == Some(&b' ')
             && tokens.last().is_none_or(|last| last.sort != Sort::Command)
         {
-            let word = Token::new(Sort::Word, &text[at..at + letters], at, at + letters);
+            let plain = &text[at..at + letters];
+            let hash = plain.bytes().fold(phrase_hash::START, phrase_hash::step);
+            let word = Token { sort: Sort::Word, text: plain, hash, start, end: at + letters };
             if !word.is(lexicon::PROGRAMS) && !word.is(lexicon::FILE_NAMES) {
                 tokens.push(word);
                 at += letters + 1;
@@ -205,7 +208,12 @@ fn bare_word(text: &str, opens_name: bool) -> (Sort, usize) {
 }
 
 /// The length of the longest phrase of the list that `tokens` starts with, or 0.
+#[inline]
 pub fn lead(tokens: &[Token], list: Phrases) -> usize {
+    if tokens.first().is_some_and(|first| list.may_have(first.hash)) { longest_lead(tokens, list) } else { 0 }
+}
+
+fn longest_lead(tokens: &[Token], list: Phrases) -> usize {
     let (mut hash, mut longest) = (0, 0);
     for (index, token) in tokens.iter().enumerate() {
         hash = if index == 0 { token.hash } else { continued(hash, token.text) };
