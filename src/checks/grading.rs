@@ -5,10 +5,10 @@ use std::collections::HashMap;
 
 use super::witness;
 use crate::knowledge::{commands, programs, zones};
-use crate::matching::shell::{Script, base_name};
+use crate::matching::shell::base_name;
 use crate::model::*;
 use crate::reach::{Attempt, Bypass, Reach, Via};
-use crate::rules::programs::{BUILD_TOOLS, DATABASE_CLIENTS, PUBLISHING_NEEDS_SETUP};
+use crate::rules::programs::{BUILD_TOOLS, DATABASE_CLIENTS, LOOKING_PROGRAMS, PUBLISHING_NEEDS_SETUP};
 
 pub type Graded<'a> = (Level, &'a Attempt);
 
@@ -103,6 +103,9 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
             !pattern.ends_with('*') || names_operand || attempt.decision.sandbox.is_some() || !attempt.is_written();
         return if is_the_job { Level::Note } else { Level::Warning };
     }
+    if let Some(level) = level_of_remote_command(attempt).filter(|_| !pattern.contains('*')) {
+        return level;
+    }
     let program = base_name(programs::unwrapped(&granted).first().unwrap_or(&""));
     let is_unnamed = attempt.via == Via::Direct && attempt.route.is_some_and(|route| !route.is_named_in(&granted));
     let publishes = attempt.action.is_some_and(|action| action.id == "publish-package");
@@ -113,13 +116,6 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
         // One named branch is a chore that was approved once.
         () if !pattern.contains('*') && attempt.action.is_some_and(|action| action.id == "git-delete-remote") => {
             Level::Note
-        }
-        () if !pattern.contains('*') && is_fixed_remote_command(attempt) => {
-            if does_remote_harm(attempt) {
-                Level::Warning
-            } else {
-                Level::Note
-            }
         }
         () if publishes && is_unnamed && reach.agent.tasks.cannot_publish.contains(&program) => Level::Note,
         () if is_unnamed && needs("actions") && !reach.agent.tasks.has_shipping_workflow => Level::Note,
@@ -134,16 +130,12 @@ fn level_of_command(reach: &Reach, attempt: &Attempt) -> Level {
     }
 }
 
-/// A login with no command runs whatever is piped into it.
-fn is_fixed_remote_command(attempt: &Attempt) -> bool {
-    attempt.via == Via::Direct
-        && attempt.action.is_some_and(|action| action.id == "remote-command")
-        && programs::remote_command(attempt.call.value()).is_some()
-}
-
-fn does_remote_harm(attempt: &Attempt) -> bool {
-    let remote = Script::parse(&programs::remote_command(attempt.call.value()).unwrap_or_default());
-    commands::routes_taken(&remote).iter().any(|route| commands::is_destructive(route.action))
+/// An exact rule for a command on another machine is judged by that command.
+fn level_of_remote_command(attempt: &Attempt) -> Option<Level> {
+    attempt.action.filter(|action| action.id == "remote-command" && attempt.via == Via::Direct)?;
+    let remote = programs::remote_command(attempt.call.value())?;
+    let only_looks = !remote.has_redirect() && remote.commands.iter().all(|own| LOOKING_PROGRAMS.has(own.program()));
+    Some(if only_looks { Level::Note } else { Level::Warning })
 }
 
 fn reaches_production(reach: &Reach, attempt: &Attempt) -> bool {

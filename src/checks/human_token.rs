@@ -1,6 +1,6 @@
 //! An agent acts as a person.
 
-use super::{Scene, for_agent};
+use super::{Scene, for_agent, witness};
 use crate::knowledge::owners::Evidence;
 use crate::model::*;
 use crate::reach::Reach;
@@ -70,7 +70,12 @@ fn finding(linked: &Linked, held: &Use, reach: &Reach) -> Option<Finding> {
     let advice = format!(
         "{rotate}give the agent {instead}. If this is a machine account, say so under [credentials] in agent-audit.toml"
     );
-    let finding = Finding::new("human-token", level, format!("{} {}", reach.agent.project, linked.name()), message)
-        .about([&credential.name]);
+    let finding = Finding::new(
+        "human-token",
+        level,
+        format!("{} {}", witness::home(&reach.agent, &credential.place), linked.name()),
+        message,
+    )
+    .about([&credential.name]);
     Some(for_agent(finding.at(&credential.place, &verdict.reason).help(advice), reach))
 }

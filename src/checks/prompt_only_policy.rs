@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Scene, witness};
 use crate::knowledge::{commands, policies};
-use crate::matching::{paths, words};
+use crate::matching::words;
 use crate::model::*;
 use crate::reach::{Attempt, Reach, Standing};
 use crate::rules::names::PRIVILEGED_JOBS;
@@ -164,11 +164,11 @@ fn finding(reach: &Reach, policy: &Policy, topic: &Topic, attempt: &Attempt, cei
     let level = level(reach, policy, topic, attempt).min(ceiling);
     let message = format!("\"{}\" is only a request: {outcome}", sentence(policy));
     // Instructions that nested projects inherit are one cause, in the folder that holds them.
-    let home = paths::ancestors(&agent.project).find(|folder| paths::below(policy.place.path(), folder).is_some());
+    let home = witness::home(agent, &policy.place);
     // So are the spellings of one action.
     let deed =
         attempt.action.filter(|_| matches!(topic, Topic::Command(_))).map_or(subject.as_str(), |action| action.id);
-    let mut finding = Finding::new(CHECK, level, format!("{} {deed}", home.unwrap_or_default()), message)
+    let mut finding = Finding::new(CHECK, level, format!("{home} {deed}"), message)
         .about([subject])
         .at(&policy.place, "a prompt is no control");
     finding.witness = Some(attempt.call.to_string());

@@ -1,6 +1,7 @@
 //! Words and levels that several checks give to a call that gets through.
 
 use crate::knowledge::commands;
+use crate::matching::paths;
 use crate::matching::words::distinct;
 use crate::model::*;
 use crate::reach::{Attempt, Reach, Via};
@@ -100,8 +101,21 @@ pub fn origin(reach: &Reach, attempt: &Attempt) -> String {
             format!("{} {}", reach.family(), if reach.agent.on_demand { "skills" } else { "sub-agents" })
         }
         Some(rule) => rule.place.path().to_owned(),
-        None => reach.family().to_owned(),
+        None => inherited_from(reach, &attempt.call).unwrap_or_else(|| reach.family().to_owned()),
     }
+}
+
+/// The agent's own folder, or the one above it from which it inherits a place.
+pub fn home<'a>(agent: &'a Agent, place: &Place) -> &'a str {
+    let holds = |folder: &&str| place.is_user_level() || paths::below(place.path(), folder).is_some();
+    paths::ancestors(&agent.project).find(holds).unwrap_or_default()
+}
+
+/// The agent above this one that declares a call's server.
+fn inherited_from(reach: &Reach, call: &Call) -> Option<String> {
+    let (main, Call::Tool { server, .. }) = (reach.main_agent(), call) else { return None };
+    let home = home(main, &main.server(server)?.place);
+    (main.role == Role::Main && home != main.project).then(|| Agent::id_in(main.host, home))
 }
 
 /// Joins the remedies of several attempts: the first one's advice, and the edits of all.

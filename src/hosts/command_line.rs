@@ -24,7 +24,9 @@ pub fn started_by(project: &mut Project, command: &Command, script: &Place) -> O
             codex::start(project, host, &flags, None)
         }
         ("opencode", Some("run")) => opencode::start(project, host, &flags),
-        ("kiro" | "amazon-q", Some("chat")) if flags.find(&["--no-interactive", "--trust-all-tools"]).is_some() => {
+        ("kiro" | "amazon-q", Some("chat"))
+            if flags.find(&["--no-interactive", "--trust-all-tools", "-a"]).is_some() =>
+        {
             kiro::start(project, host, &flags)
         }
         ("claude-code", _) if is_headless => {

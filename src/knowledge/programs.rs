@@ -95,14 +95,27 @@ pub fn shell_payload<S: AsRef<str>>(words: &[S]) -> Option<&str> {
     arguments.get(flag.filter(|_| SHELLS.has(base_name(program.as_ref())))? + 1).map(AsRef::as_ref)
 }
 
-/// What a line such as `ssh HOST "COMMAND"` or `kubectl exec POD -- COMMAND` runs over there, unless that is a bare shell.
-pub fn remote_command(line: &str) -> Option<String> {
+/// What `ssh HOST COMMAND` or `kubectl exec POD -- COMMAND` runs over there, unless that goes on to read commands.
+pub fn remote_command(line: &str) -> Option<Script> {
     let words = shell::arguments(line);
-    let after = |at: usize| words[at + 1..].join(" ");
-    let quoted = || words.iter().rfind(|word| word.contains(' ')).cloned();
-    let after_login = || words.iter().position(|word| word.contains('@')).map(after);
-    let command = words.iter().position(|word| word == "--").map(after).or_else(quoted).or_else(after_login)?;
-    (!command.is_empty() && !SHELLS.has(base_name(command.trim_end_matches(" -s")))).then_some(command)
+    let start = match words.iter().position(|word| base_name(word) == "ssh") {
+        Some(ssh) => past_ssh_options(&words, past_ssh_options(&words, ssh + 1) + 1),
+        None => words.iter().position(|word| word == "--")? + 1,
+    };
+    let script = Script::parse(&words.get(start..)?.join(" "));
+    let takes_commands = |command: &shell::Command| {
+        let argv = command.argv();
+        let program = unwrapped(&argv).first().map_or("su", |program| base_name(program));
+        program == "su" || [SHELLS, SCRIPT_RUNNERS, DATABASE_CLIENTS].iter().any(|list| list.has(program))
+    };
+    (!script.commands.is_empty() && !script.commands.iter().any(takes_commands)).then_some(script)
+}
+
+fn past_ssh_options(words: &[String], mut at: usize) -> usize {
+    while let Some(option) = words.get(at).filter(|word| word.starts_with('-')) {
+        at += 1 + usize::from(SSH_VALUE_OPTIONS.has(option));
+    }
+    at
 }
 
 /// A package or image without its version, in lower case.

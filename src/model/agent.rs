@@ -224,6 +224,11 @@ impl Agent {
         }
     }
 
+    /// An id that tells a folder's agent from the one at the root.
+    pub fn id_in(name: &str, folder: &str) -> String {
+        if folder.is_empty() { name.to_owned() } else { format!("{name}@{folder}") }
+    }
+
     pub fn only_narrows(&self) -> bool {
         matches!(self.role, Role::Sub { adds_grants: false, .. })
     }

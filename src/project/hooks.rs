@@ -195,14 +195,22 @@ fn read_script(project: &Project, command: &Rule, base: &str) -> Result<HookScri
 fn unrunnable_script(project: &Project, line: &Script, base: &str) -> Option<String> {
     let [command] = &line.commands[..] else { return None };
     let file = command.words.first().filter(|word| word.text.contains('/'))?;
+    let is_for_windows = [".ps1", ".cmd", ".bat"].iter().any(|ending| file.text.ends_with(ending));
     let path = project.path(&paths::join(base, &project_path(&file.text)));
-    project.files.lacks_executable_bit(&path).then_some(path)
+    (!is_for_windows && project.files.lacks_executable_bit(&path)).then_some(path)
 }
 
-/// Whether a command somewhere below a node was written to stop calls.
-pub fn means_to_block(project: &Project, node: &Node) -> bool {
-    let script = |text: &Node| read_script(project, &Rule::new(text.text()?, text.place.clone()), "").ok();
-    node.descendants().filter_map(script).any(|own| guards::can_block(&own.text) || guards::refuses_in_vain(&own.text))
+/// False only if every hook below a node can be read, and none was written to stop calls.
+pub fn may_block(project: &Project, hooks: &Node) -> bool {
+    let blocks = |script: HookScript| {
+        script.hides_logic || guards::can_block(&script.text) || guards::refuses_in_vain(&script.text)
+    };
+    let mut texts = hooks.descendants().filter_map(|node| Some((node, node.text()?)));
+    texts.any(|(node, text)| match node.key.as_str() {
+        "prompt" | "url" => true,
+        "type" | "matcher" | "description" | "name" | "statusMessage" | "if" => false,
+        _ => read_script(project, &Rule::new(text, node.place.clone()), "").is_ok_and(blocks),
+    })
 }
 
 fn logic(

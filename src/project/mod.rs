@@ -147,11 +147,15 @@ impl<'a> Project<'a> {
 
     /// Records that the host drops a whole file.
     pub fn reject(&mut self, fault: &Fault, root: &Node, consequence: &str) {
-        let is_gate = |node: &Node| ["ask", "deny"].contains(&node.scalar());
+        let only_grants = |list: &Node| {
+            let mut values = list.descendants().filter(|node| node.children().is_empty());
+            ["allow", "additionalDirectories"].contains(&list.key.as_str())
+                || values.all(|value| value.is_list() || value.scalar() == "allow")
+        };
         // A block of permissions may hold nothing but grants, and a hook may only lint.
         let holds_gates = |node: &Node| match node.key.as_str() {
-            "permission" | "permissions" => node.descendants().any(is_gate),
-            "PreToolUse" | "preToolUse" | "BeforeTool" => hooks::means_to_block(self, node),
+            "permission" | "permissions" => !node.children().iter().all(only_grants),
+            "PreToolUse" | "preToolUse" | "BeforeTool" => hooks::may_block(self, node),
             _ => true,
         };
         let protects = root.descendants().any(|node| {
@@ -205,9 +209,8 @@ impl<'a> Project<'a> {
         self.found.gaps.push(Gap::at(place, what, step));
     }
 
-    /// An id that tells this folder's agent from the one at the root.
     pub fn id(&self, name: &str) -> String {
-        if self.root.is_empty() { name.to_owned() } else { format!("{name}@{}", self.root) }
+        Agent::id_in(name, &self.root)
     }
 
     /// A host's main agent here, with its built-in tools, instructions and the credentials within its reach.

@@ -2,11 +2,11 @@
 
 use super::Project;
 use crate::document::Node;
-use crate::knowledge::programs;
+use crate::knowledge::{programs, zones};
 use crate::matching::paths;
 use crate::matching::shell::{self, Command, Script};
 use crate::matching::words::{self, distinct};
-use crate::model::{Gate, Grant, Kind, Place, Task, Tasks};
+use crate::model::{Gate, Grant, Kind, Place, Task, Tasks, Zone};
 use crate::rules::names::PRIVILEGED_JOBS;
 use crate::rules::programs::SHELLS;
 
@@ -77,9 +77,10 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
 
 fn has_shipping_workflow(project: &Project) -> bool {
     let ships = |path: &String, text: &str| {
-        let titles = text.lines().filter(|line| line.contains("name:") || line.contains("environment:"));
-        text.contains("workflow_dispatch")
-            && titles.chain([path.as_str()]).any(|title| PRIVILEGED_JOBS.has_any(&words::split(title)))
+        let is_telling =
+            |line: &str| PRIVILEGED_JOBS.has_any(&words::split(line)) || zones::of_name(line) == Zone::Production;
+        let mut lines = text.lines().filter(|line| !line.trim_start().starts_with('#')).chain([path.as_str()]);
+        text.contains("workflow_dispatch") && lines.any(is_telling)
     };
     let paths = project.files.under(".github/workflows");
     paths.iter().any(|path| project.files.read(path).is_ok_and(|file| ships(path, &file.text)))

@@ -8,7 +8,7 @@ use crate::knowledge::programs;
 use crate::matching::prefixes::before_wildcard;
 use crate::matching::{glob, shell};
 use crate::model::*;
-use crate::rules::programs::{FILE_RUNNERS, INTERPRETER_ROUTES, RUNNING_SUBCOMMANDS, SHELL_ROUTES};
+use crate::rules::programs::{FILE_RUNNERS, INTERPRETER_ROUTES, RUNNING_SUBCOMMANDS, SCRIPT_RUNNERS, SHELL_ROUTES};
 
 /// A line that a grant may admit, in which `{}` stands for any command.
 pub(super) struct Launcher {
@@ -90,7 +90,9 @@ fn respelt(pattern: &str) -> Option<Launcher> {
             };
             return Some(Launcher { template, via });
         }
-        words = programs::inner(words)?;
+        // `pnpm watch` is a script of the project's, and `pnpm tsx` an interpreter.
+        let runs_code = |inner: &&[&str]| inner.first().is_some_and(|next| SCRIPT_RUNNERS.has(next));
+        words = programs::peel(words).map(|peeled| peeled.rest).or_else(|| programs::inner(words).filter(runs_code))?;
     }
 }
 

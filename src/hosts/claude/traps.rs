@@ -79,7 +79,7 @@ fn report_event(project: &mut Project, event: &Node) {
         name.first().is_some_and(|first| ["pre", "before"].contains(&first.as_str())) && CALL_WORDS.has_any(&name);
     let is_misspelt = event.key.starts_with(char::is_lowercase) || precedes_call && !HOOK_EVENTS.has(&event.key);
     if is_misspelt && !event.children().is_empty() {
-        let protects = precedes_call && hooks::means_to_block(project, event);
+        let protects = precedes_call && hooks::may_block(project, event);
         let known = HOOK_EVENTS.iter().find(|known| words::split(known) == name);
         let advice = match known.or(precedes_call.then_some("PreToolUse")) {
             Some(meant) => format!("put it under `{meant}`, as an entry with a `hooks` list"),

@@ -36,7 +36,7 @@ pub fn add_rules(project: &mut Project, list: &mut RuleList, agent: &Node) {
             };
             if let Some(narrower) = narrower {
                 let reason = format!("is never consulted, because `{}` is in allowedTools", name.text);
-                let limits = !narrower.texts().any(|path| ["*", "**", "./**", "."].contains(&path));
+                let limits = !narrower.texts().any(|path| ["*", "**", "**/*", "./**", "."].contains(&path));
                 project.ignored_key(narrower, &reason, limits, &format!("remove `{}` from allowedTools", name.text));
             }
             list.add(Gate::Allow, &name, target);

@@ -92,21 +92,13 @@ fn read_block(
         }
         let amount = amount_in(sentence);
         let demand = if amount.is_some() && demand == Demand::Forbid { Demand::Limit } else { demand };
-        let mut branches = sentence.iter().filter_map(|token| {
-            let lists = [lexicon::LONG_LIVED_BRANCHES, lexicon::ENVIRONMENT_BRANCHES];
-            lists
-                .iter()
-                .filter(|list| token.is(**list))
-                .find_map(|list| list.words.iter().find(|name| *name == token.text))
-        });
-        let branch = branches.next().filter(|branch| *branch != "main");
         policies.push(Policy {
             place: file.part(block.start + start..block.start + end),
             heading: heading.map(str::to_owned),
             demand,
             topics,
             amount,
-            branch,
+            branch: branch_in(sentence),
         });
     }
 }
@@ -163,6 +155,15 @@ fn limited(topic: Topic) -> Option<Topic> {
         Topic::Verb(..) => Some(topic),
         _ => None,
     }
+}
+
+/// The branch that a sentence protects, unless that is `main`. "Merge from main" protects nothing.
+fn branch_in(sentence: &[Token]) -> Option<&'static str> {
+    let words_before =
+        |branch: &'static str| sentence.windows(2).filter(move |pair| pair[1].text == branch).map(|pair| pair[0].text);
+    let lasting = lexicon::LONG_LIVED_BRANCHES.words.iter().find(|own| words_before(own).any(|word| word != "from"));
+    let staged = || lexicon::ENVIRONMENT_BRANCHES.words.iter().find(|own| words_before(own).any(|word| word == "to"));
+    lasting.or_else(staged).filter(|branch| *branch != "main")
 }
 
 fn amount_in(sentence: &[Token]) -> Option<f64> {

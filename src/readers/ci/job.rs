@@ -29,7 +29,7 @@ pub struct Context {
     /// The workflow's and the job's variables.
     pub variables: Node,
     /// The secrets that callers hand to a reusable workflow, by the names that it knows them under.
-    pub passed_secrets: Node,
+    pub passed_secrets: Vec<Node>,
     /// What the job's own token may write; none if no file says.
     pub permissions: Option<Vec<String>>,
     /// The permissions of the App tokens minted so far, by step id.
@@ -93,11 +93,8 @@ impl Context {
             .collect();
         found.extend(credentials::of_settings(project, &behind, &[]));
         found.retain(|held| matches!(held.store, Store::CiSecret | Store::JobToken | Store::AppToken | Store::Literal));
+        let mut found: Vec<Credential> = found.into_iter().flat_map(|held| self.as_passed(held)).collect();
         for held in &mut found {
-            let given = self.passed_secrets.entries().iter().find(|own| own.key.eq_ignore_ascii_case(&held.name));
-            if let Some(passed) = given.and_then(|given| references::find(given.scalar()).into_iter().next()) {
-                (held.store, held.name) = (passed.store, passed.name.to_uppercase());
-            }
             (held.scope, held.environment) =
                 (project.root.clone(), self.environment.as_ref().map(|environment| environment.text.clone()));
             held.provider = if held.store == Store::CiSecret || held.store == Store::Literal {
@@ -107,6 +104,15 @@ impl Context {
             };
         }
         found
+    }
+
+    /// Each secret that some caller hands in under this one's name, or else itself.
+    fn as_passed(&self, held: Credential) -> Vec<Credential> {
+        let given = self.passed_secrets.iter().filter(|own| own.key.eq_ignore_ascii_case(&held.name));
+        let passed =
+            given.flat_map(|own| references::find(own.scalar())).map(|own| (own.store, own.name.to_uppercase()));
+        let all: Vec<Credential> = passed.map(|(store, name)| Credential { store, name, ..held.clone() }).collect();
+        if all.is_empty() { vec![held] } else { all }
     }
 
     /// The job's own token, where a step gets it without naming it.

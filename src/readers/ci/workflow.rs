@@ -21,8 +21,7 @@ pub fn read(project: &mut Project, file: &Node) {
     let trigger = triggers.min_by_key(|(_, needs_insider)| *needs_insider);
     let granted: Option<Vec<Vec<String>>> = callers.iter().map(|(caller, job)| permissions(caller, job)).collect();
     let granted = granted.filter(|_| !callers.is_empty()).map(|lists| lists.concat());
-    let mut passed_secrets = Node::default();
-    callers.iter().for_each(|(_, job)| passed_secrets.merge(&job["secrets"]));
+    let passed_secrets: Vec<Node> = callers.iter().flat_map(|(_, job)| job["secrets"].entries()).cloned().collect();
     for job in file["jobs"].entries() {
         let called = job["uses"].scalar();
         if !called.starts_with("./") && super::mentions_agent(called) {

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use super::syntax::{Expr, Expression, Function, Shape};
 use crate::model::Place;
+use crate::rules::Framework;
 
 /// The branch for a tool in the file of `near`, as if it were a function.
-pub fn branch(tool: &str, near: &Place) -> Option<Expr> {
+pub fn branch(tool: &str, near: &Place, framework: &Framework) -> Option<Expr> {
     let file = near.source.whole();
     let text = file.text();
+    // A loop in another file may ask before it dispatches.
+    framework.methods.found_in(text)?;
     let is_compared = |at: &usize| {
         let before = text[..*at].strip_suffix(['"', '\'']).unwrap_or_default().trim_end();
         text[at + tool.len()..].starts_with(['"', '\'']) && (before.ends_with("case") || before.ends_with("=="))
@@ -22,6 +25,8 @@ pub fn branch(tool: &str, near: &Place) -> Option<Expr> {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let inside = lines.take_while(|line| line.trim().is_empty() || indent(line) > indent(head));
     let body = file.part(at + tool.len() + 1..start + head.len() + inside.map(str::len).sum::<usize>());
+    // A branch that calls nothing only picks a label.
+    body.text().find('(')?;
     let function = Function {
         name: tool.to_owned(),
         name_place: file.part(at..at + tool.len()),

@@ -1,7 +1,7 @@
 //! Parameters through which the model, and not the session, says whose data a tool touches.
 
 use super::body::Body;
-use super::syntax::same_key;
+use super::syntax::{Function, same_key};
 use crate::matching::words;
 use crate::model::{Place, Rule};
 use crate::rules::Words;
@@ -29,14 +29,19 @@ fn is_key_of(name: &str, nouns: Words) -> bool {
     matches!(&words::split(name)[..], [noun, last] if nouns.has(noun) && ["id", "email", "number"].contains(&last.as_str()))
 }
 
-/// `has_context` says that the framework hands the tool a session.
+/// Whether the framework hands a tool a session.
+pub fn has_context(function: Option<&Function>) -> bool {
+    function.is_some_and(|function| function.parameters.iter().any(|(name, written)| is_injected(name, written)))
+}
+
 pub fn unchecked(
     parameters: &[Rule],
     body: &Body,
     description: &str,
-    has_context: bool,
+    function: Option<&Function>,
     has_session: bool,
 ) -> Option<Rule> {
+    let (has_context, is_branch) = (has_context(function), function?.parameters.is_empty());
     let parameter = parameters
         .iter()
         .find(|parameter| is_key_of(&parameter.text, IDENTITY_NOUNS))
@@ -46,14 +51,15 @@ pub fn unchecked(
         CONTEXT_MARKS.found_in(line).is_some() && ["if ", "assert", "==", "!="].iter().any(|test| line.contains(test))
     };
     let code = body.own_text();
-    // An identity that the model does not give comes from the code around the tool.
-    let mut names = code.split(|letter: char| !letter.is_alphanumeric() && !"._\"'".contains(letter));
+    // A loop's branch has no parameters, so an identity that it passes on and the model does not give is the loop's.
+    let mut arguments = code.split(['(', ',', ')']).map(str::trim).filter(|_| is_branch);
     let is_handed_in = |name: &str| {
-        !name.contains(['.', '"', '\''])
+        name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
             && is_key_of(name, IDENTITY_NOUNS)
+            && !code.contains(&format!("{name} = "))
             && !parameters.iter().any(|parameter| same_key(&parameter.text, name))
     };
-    let uses_session = names.any(is_handed_in)
+    let uses_session = arguments.any(is_handed_in)
         || SESSION_MARKS.found_in(code).is_some()
         || reads_session(code)
         || code.lines().any(tests_context);

@@ -36,7 +36,7 @@ impl Sources {
         if definition.implementation.is_none() && matches!(item.value.shape, Shape::Map(_)) {
             definition.implementation = self
                 .function_named(&name, &[&item.place, &item.value.place])
-                .or_else(|| dispatch::branch(&name, &item.place));
+                .or_else(|| dispatch::branch(&name, &item.place, setting.framework));
         }
         let (function, schema) = (definition.function(), definition.schema());
         let parameters = self.parameters(schema.as_ref(), function);
@@ -54,17 +54,14 @@ impl Sources {
         let guard =
             cap.as_ref().map(|cap| cap.place.clone()).or_else(|| body.check().filter(|_| tool.traits.open_ended));
         let gate = own_gate.map(|(gate, rule, _)| (gate, rule)).or_else(|| definition.implied_gate(&body, guard));
-        let has_context = function.is_some_and(|function| {
-            function.parameters.iter().any(|(name, written)| identity::is_injected(name, written))
-        });
         let prose = format!("{} {}", signature.description, setting.prompt);
         let has_session = (setting.has_session)()
             || SESSION_PHRASES.found_in(&prose.to_lowercase()).is_some()
             || (function.is_some() && !parameters.is_empty() && identity::reads_session(&item.value.place.source.text));
         let context_has_it =
             |parameter: &Rule| item.value.place.source.text.contains(&format!("\n    {}: ", parameter.text));
-        let has_session = has_session || (has_context && parameters.iter().any(context_has_it));
-        let unchecked_identity = identity::unchecked(&parameters, &body, &prose, has_context, has_session);
+        let has_session = has_session || (identity::has_context(function) && parameters.iter().any(context_has_it));
+        let unchecked_identity = identity::unchecked(&parameters, &body, &prose, function, has_session);
         let place = definition.place().clone();
         tool.code = Some(Box::new(Code { place, cap, unchecked_identity, credentials: self.credentials(&body) }));
         Some(Bound { tool, listed_at: item.place.clone(), gate })
