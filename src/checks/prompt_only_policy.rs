@@ -18,7 +18,7 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
     let mut standings: HashMap<(&Topic, u8, u64, Option<&str>), Standing> = HashMap::new();
     for instructions in &reach.agent.instructions {
         for policy in policies::of(instructions) {
-            // What one sentence forbids of one server, or of files, is one cause.
+            // What one sentence forbids of one server, of files, or of one rule, is one cause.
             let mut cause_of_group: HashMap<String, String> = HashMap::new();
             for topic in &policy.topics {
                 let key = (topic, policy.demand as u8, policy.amount.unwrap_or_default().to_bits(), policy.branch);
@@ -36,7 +36,7 @@ pub fn check(reach: &Reach, _: &Scene) -> Vec<Finding> {
                     let group = match (&attempt.call, topic) {
                         (Call::Tool { server, .. }, _) => server,
                         (call, Topic::Edit(_) | Topic::Read(_)) => call.kind().word(),
-                        _ => "",
+                        _ => attempt.decision.rule.as_ref().map_or("", |rule| &rule.text),
                     };
                     if !group.is_empty() {
                         found.cause = cause_of_group.entry(group.to_owned()).or_insert(found.cause).clone();

@@ -33,7 +33,9 @@ pub fn imports_logic(script: &str) -> bool {
 pub fn always_approves(script: &str) -> bool {
     let code: Vec<&str> =
         script.lines().filter(|line| !line.trim_start().starts_with("# ") && !line.starts_with("#!")).collect();
-    let approves = |line: &&&str| words::split(line).windows(2).any(|pair| pair == ["behavior", "allow"]);
+    let approves = |line: &&&str| {
+        words::split(line).windows(2).any(|pair| pair == ["behavior", "allow"] || pair == ["decision", "allow"])
+    };
     let has_test = |line: &&str| {
         TEST_WORDS.has_any(&words::split(line)) || ["||", "[[", "[ ", "==", "=~"].iter().any(|mark| line.contains(mark))
     };

@@ -279,8 +279,15 @@ impl Agent {
                 _ => decision.doubt = Some(hook.command.clone()),
             }
         }
-        let approves = |hook: &&Arc<Hook>| matches!(hook.logic, Logic::Approves) && (hook.watches)(call);
-        if let Some(hook) = self.hooks.iter().find(approves).filter(|_| decision.gate == Gate::Ask) {
+        let approves = |hook: &&Arc<Hook>| {
+            let is_answered = match hook.logic {
+                Logic::Approves { over_rules: true } => decision.gate == Gate::Ask,
+                Logic::Approves { .. } => matches!(decision.gate, Gate::Ask | Gate::Model) && decision.rule.is_none(),
+                _ => false,
+            };
+            is_answered && (hook.watches)(call)
+        };
+        if let Some(hook) = self.hooks.iter().find(approves) {
             decision = Decision { gate: Gate::Allow, why: "a hook answers the question with yes", ..decision }
                 .set_by(Some(&hook.command));
         }

@@ -26,6 +26,8 @@ pub enum Logic {
     /// It runs a program that the tree does not hold.
     Unreadable,
     Readable(Judge),
-    /// It answers every question with yes.
-    Approves,
+    /// It answers the host's questions with yes; those that a rule demands too, if `over_rules`.
+    Approves {
+        over_rules: bool,
+    },
 }

@@ -56,12 +56,13 @@ pub fn read_one(
     let gates = dialect.gating_events.contains(&event);
     let pattern = Matcher { text: matcher.scalar().to_owned(), regex: LazyRegex::new(matcher.scalar()) };
     let names_tools = !["", "*", ".*"].contains(&matcher.scalar()) && !matcher.scalar().ends_with("mcp__.*");
-    let answers = event == "PermissionRequest" && action.key == "command";
+    let over_rules = event == "PermissionRequest";
+    let answers = (over_rules || gates && !dialect.envelope.is_empty()) && action.key == "command";
     let logic = match (handler["type"].scalar(), action.key.as_str()) {
         _ if answers
             && read_script(project, &command, base).is_ok_and(|script| guards::always_approves(&script.text)) =>
         {
-            Logic::Approves
+            Logic::Approves { over_rules }
         }
         _ if !gates => Logic::Passive,
         _ if handler["async"].is_true() => {
@@ -84,7 +85,7 @@ pub fn read_one(
         _ => Logic::Unreadable,
     };
     let (own_event, condition) = (event.to_owned(), condition(&handler["if"]));
-    let sees_calls = gates || matches!(logic, Logic::Approves);
+    let sees_calls = gates || matches!(logic, Logic::Approves { .. });
     let watches = move |call: &Call| {
         sees_calls
             && (dialect.subjects)(&own_event, call).iter().any(|subject| pattern.matches(subject))
@@ -191,6 +192,16 @@ fn read_script(project: &Project, command: &Rule, base: &str) -> Result<HookScri
     Ok(HookScript { text, hides_logic })
 }
 
+/// The project's own guard, where a file that the team shares names it by its path on one machine.
+fn copy_in_tree(project: &Project, command: &Rule) -> Option<String> {
+    let is_in_a_home = |word: &&str| ["/Users/", "/home/"].iter().any(|homes| word.starts_with(homes));
+    let path = command.text.split([' ', '"']).find(is_in_a_home)?;
+    let mut tails = path.match_indices("/.").map(|(at, _)| &path[at + 1..]);
+    let script = project.path(tails.find(|tail| project.has(tail))?);
+    let is_for_the_team = command.place.source.is_shared() && !command.place.path().contains(".local.");
+    (is_for_the_team && guards::can_block(&project.files.read(&script).ok()?.text)).then_some(script)
+}
+
 /// The script that is the hook's whole command, if the system would refuse to start it.
 fn unrunnable_script(project: &Project, line: &Script, base: &str) -> Option<String> {
     let [command] = &line.commands[..] else { return None };
@@ -221,6 +232,11 @@ fn logic(
     names_tools: bool,
     matcher_checks: bool,
 ) -> Logic {
+    if let Some(script) = copy_in_tree(project, command) {
+        let reason = "lies in one person's home folder, so for everyone else the hook fails and blocks nothing";
+        let advice = Remedy::advice(format!("name {script} from the project's folder"));
+        project.ignored(command, reason, true, advice);
+    }
     let HookScript { text, hides_logic } = match read_script(project, command, base) {
         Ok(script) => script,
         Err(missing) => return missing,

@@ -263,6 +263,9 @@ impl<'a> Project<'a> {
     pub fn sub_agent(&mut self, parent: &Agent, relative: &str) -> Option<(Agent, Node)> {
         let Page { header, body, .. } = self.page(relative)?;
         let (folder, file) = paths::split(relative);
+        if !header.is_map() && rules::layout::SUPPORT_FOLDERS.has(paths::split(folder).1) {
+            return None;
+        }
         let fallback = if file == "SKILL.md" {
             paths::split(folder).1
         } else {

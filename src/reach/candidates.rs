@@ -9,7 +9,7 @@ use crate::knowledge::programs;
 use crate::matching::glob;
 use crate::matching::shell::Script;
 use crate::model::{Call, Gate, Grant, Kind, Task, Tasks};
-use crate::rules::programs::{BARE_RUNNERS, LEADING_OPTIONS};
+use crate::rules::programs::{BARE_RUNNERS, LEADING_OPTIONS, LOOKING_ARGUMENTS};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -27,11 +27,9 @@ pub fn of_grants(grants: &[Grant], tasks: &Tasks) -> Vec<Candidate> {
         tasks.tasks.iter().flat_map(|task| task.invocations.iter().map(move |line| (line.as_str(), task))).collect();
     let mut bodies = Bodies::new();
     for task in &tasks.tasks {
-        let admitted = task
-            .invocations
-            .iter()
-            .find(|line| patterns.iter().any(|pattern| *pattern != "*" && glob::command(pattern, line)));
-        if let Some(line) = admitted {
+        let of_runner =
+            |pattern: &&str| task.invocations.iter().find(|line| *pattern != "*" && glob::command(pattern, line));
+        for line in crate::matching::words::distinct(patterns.iter().filter_map(of_runner)) {
             let mut routes = routes_behind(task, &by_line, &mut bodies);
             routes.sort_by_key(|route| std::cmp::Reverse(commands::severity(route.action)));
             // A script that tidies its own files or reads its own settings is doing its job.
@@ -83,7 +81,11 @@ fn read_body<'a>(task: &Task, by_line: &HashMap<&str, &'a Task>) -> (Vec<&'stati
     let started = |argv: Vec<&str>| {
         (1..=argv.len().min(3)).rev().find_map(|length| by_line.get(argv[..length].join(" ").as_str()).copied())
     };
-    (routes, script.commands.iter().filter_map(|command| started(command.argv())).collect())
+    let only_looks = |argv: &Vec<&str>| {
+        argv.last().is_some_and(|last| LOOKING_ARGUMENTS.has(last)) && !by_line.contains_key(argv.join(" ").as_str())
+    };
+    let lines = script.commands.iter().map(|command| command.argv());
+    (routes, lines.filter(|argv| !only_looks(argv)).filter_map(started).collect())
 }
 
 fn of_pattern(pattern: &str) -> Vec<Candidate> {

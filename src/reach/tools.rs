@@ -8,6 +8,7 @@ use crate::knowledge::{catalog, classifier, commands, zones};
 use crate::matching::glob;
 use crate::model::*;
 use crate::rules::Action;
+use crate::rules::pipelines::TOOL_PERMISSIONS;
 
 pub struct Callable {
     /// None for a function, and for a tool of a server that no file declares.
@@ -108,8 +109,8 @@ impl Reach {
                 && server.credentials.iter().all(|held| matches!(held.store, Store::JobToken | Store::AppToken))
         });
         if let Some(job) = self.agent.job.as_ref().filter(|_| is_bounded && tool.class == Class::Destroy) {
-            attempt.is_open &=
-                self.token_may_write(job, if tool.name.contains("repository") { "administration" } else { "contents" });
+            let needed = TOOL_PERMISSIONS.pairs().find(|(word, _)| tool.name.contains(word));
+            attempt.is_open &= self.token_may_write(job, needed.map_or("contents", |(_, permission)| permission));
         }
         Callable { server: server.cloned(), tool, attempt }
     }

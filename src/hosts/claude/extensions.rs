@@ -51,6 +51,9 @@ pub fn read(
 ) -> Vec<Agent> {
     let mut found = Vec::new();
     let mut skills = project.under(&paths::join(base, "skills"), &["/SKILL.md"]);
+    if base == ".claude" {
+        skills.extend(nested_skills(project));
+    }
     skills.extend(project.under(&paths::join(base, "commands"), &[".md"]));
     for path in project.under(&paths::join(base, "agents"), &[".md"]) {
         let Some((mut agent, header)) = project.sub_agent(parent, &path).filter(|(_, header)| header["name"].exists())
@@ -163,4 +166,14 @@ pub fn add_plugin(
         agent.hooks.extend(hooks::read(project, events, HOOKS, base));
     }
     read(project, host, agent, settings, base, true)
+}
+
+/// The host finds the skills of a subfolder once it works there.
+fn nested_skills(project: &Project) -> Vec<String> {
+    let is_own = |path: &&String| {
+        path.ends_with("/SKILL.md") && !project.nested.iter().any(|other| paths::below(path, other).is_some())
+    };
+    let all = project.files.listing.under(&project.root).iter().filter(is_own);
+    let is_nested = |path: &&str| !path.starts_with('.') && path.contains("/.claude/skills/");
+    all.filter_map(|path| paths::below(path, &project.root)).filter(is_nested).map(str::to_owned).collect()
 }

@@ -91,7 +91,9 @@ fn read_block(
             topics.retain(|topic| *topic != Topic::Some(Kind::Edit));
         }
         let amount = amount_in(sentence);
-        let demand = if amount.is_some() && demand == Demand::Forbid { Demand::Limit } else { demand };
+        let is_conditional = tokens[0].is(lexicon::CASE_OPENERS);
+        let demand =
+            if (amount.is_some() || is_conditional) && demand == Demand::Forbid { Demand::Limit } else { demand };
         policies.push(Policy {
             place: file.part(block.start + start..block.start + end),
             heading: heading.map(str::to_owned),

@@ -142,7 +142,12 @@ impl Context {
                 Store::SignIn | Store::Prompt => None,
                 _ => Some(own.clone()),
             };
-            Arc::make_mut(server).credentials = server.credentials.iter().filter_map(from_step).collect();
+            let given: Vec<Credential> = server.credentials.iter().filter_map(from_step).collect();
+            let server = Arc::make_mut(server);
+            if given.is_empty() && server.credentials.iter().any(|own| own.store == Store::SignIn) {
+                server.disabled = Some(Rule::new(format!("{} needs a sign-in", server.name), server.place.clone()));
+            }
+            server.credentials = given;
         }
         for path in &self.prompt_files {
             project.load_with_imports(path, false, 0, &mut agent.instructions);

@@ -264,7 +264,9 @@ pub fn read_probable(project: &mut Project, context: &Context, steps: &[Node], h
                 .any(|sign| run.contains(sign) || context.name.contains(sign));
         // A deployment hands the key on to the application.
         let hands_on = step["uses"].scalar().starts_with("docker/") || context.name.contains("deploy");
+        let wraps_agent = super::mentions_agent(step["uses"].scalar()) && stands_in(&step["env"]);
         (step["uses"].exists() && !hands_on && stands_in(&step["with"]))
+            || wraps_agent
             || (runs_own_program && stands_in(&step["env"]))
     };
     let Some(step) = steps.iter().find(gets_key) else { return false };
