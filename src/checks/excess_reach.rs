@@ -66,8 +66,9 @@ fn finding(rule: &Rule, path: &str, tools: &str, is_open: impl Fn(&Call) -> bool
         true => ("a whole home folder".to_owned(), in_home(if folder.matches('/').count() > 1 { folder } else { "~" })),
         false => {
             let is_in_home = |store: &str| folder.strip_suffix(&store[1..]).is_some_and(paths::is_home_or_disk);
-            let (provider, _) = owners::store_in(folder).filter(|(_, store)| is_in_home(store))?;
-            (format!("the {} folder", provider.title), vec![format!("{folder}/credentials")])
+            let (provider, store) = owners::store_in(folder).filter(|(_, store)| is_in_home(store))?;
+            let usual = SECRET_FILES.iter().find_map(|file| paths::below(file, store)).unwrap_or("credentials");
+            (format!("the {} folder", provider.title), vec![format!("{folder}/{usual}")])
         }
     };
     let open = secrets.into_iter().map(Call::Read).find(is_open);

@@ -17,6 +17,16 @@ use crate::model::{Agent, Gap, Model, Role};
 use crate::project::{Library, Project};
 use crate::{hosts, parallel, rules};
 
+/// What one thread reads at a time.
+enum Part<'a> {
+    Host(&'a discovery::Root),
+    /// A repository's folder, and a CI file's path from there.
+    Pipeline(&'a str, &'a str),
+    File(&'a str, fn(&mut Project, &str)),
+    Data(&'a str),
+    Code(&'a str),
+}
+
 pub fn read(files: &Files) -> Model {
     let found = discovery::discover(files);
     let (mut model, data_files) = manifests::read(files);
@@ -32,31 +42,26 @@ pub fn read(files: &Files) -> Model {
         read(&mut project);
         project.found
     };
-    let of_hosts = parallel::map(&found.roots, 12, |root| {
-        in_project(&root.folder, &|project| {
+    let (pipelines, scripts) = (ci::worth_reading(files, &found.pipelines), scripts::worth_reading(files));
+    let parts: Vec<Part> = (found.roots.iter().map(Part::Host))
+        .chain(pipelines.iter().map(|(root, path)| Part::Pipeline(root, path)))
+        .chain(scripts.into_iter().map(|path| Part::File(path, scripts::read)))
+        .chain(sources.starters.iter().map(|path| Part::File(path, code::commands::read)))
+        .chain(sources.plain_loops.iter().map(|path| Part::File(path, report_plain_loop)))
+        .chain(data_files.iter().map(|path| Part::Data(path)))
+        .chain(sources.agent_files().iter().map(|path| Part::Code(path)))
+        .collect();
+    let read_part = |part: &Part| match *part {
+        Part::Host(root) => in_project(&root.folder, &|project| {
             project.nested = root.nested.clone();
             (root.reader)(project, root.host);
-        })
-    });
-    let of_pipelines = parallel::map(&ci::worth_reading(files, &found.pipelines), 24, |(root, path)| {
-        in_project(root, &|project| ci::read(project, path))
-    });
-    let of_data =
-        parallel::map(&data_files, 8, |path| in_project("", &|project| declarative::read(project, path, &sources)));
-    let of_code =
-        parallel::map(sources.agent_files(), 8, |path| in_project("", &|project| sources.read_agents(project, path)));
-    let of_scripts =
-        scripts::worth_reading(files).into_iter().map(|path| in_project("", &|project| scripts::read(project, path)));
-    let of_starters =
-        sources.starters.iter().map(|path| in_project("", &|project| code::commands::read(project, path)));
-    of_hosts
-        .into_iter()
-        .chain(of_pipelines)
-        .chain(of_scripts)
-        .chain(of_starters)
-        .chain(of_data)
-        .chain(of_code)
-        .for_each(|part| model.absorb(part));
+        }),
+        Part::Pipeline(root, path) => in_project(root, &|project| ci::read(project, path)),
+        Part::File(path, read) => in_project("", &|project| read(project, path)),
+        Part::Data(path) => in_project("", &|project| declarative::read(project, path, &sources)),
+        Part::Code(path) => in_project("", &|project| sources.read_agents(project, path)),
+    };
+    parallel::map(&parts, 12, read_part).into_iter().for_each(|part| model.absorb(part));
     if !model.agents.is_empty() {
         found
             .compose_files
@@ -80,6 +85,13 @@ pub fn read(files: &Files) -> Model {
     model.manifests = library.manifests;
     number_repeated_ids(&mut model.agents);
     model
+}
+
+fn report_plain_loop(project: &mut Project, path: &str) {
+    if let Some(source) = project.source(path) {
+        let what = format!("the tools that {path} offers to a model over plain HTTP");
+        project.gap(&source.whole().narrow("tool_calls"), what, "review them by hand");
+    }
 }
 
 /// A host's main agent at the scanned folder as its defaults make it, for a tree in which no file mentions the host.

@@ -4,11 +4,12 @@ use super::permission::Permission;
 use super::settings::Settings;
 use crate::document::Node;
 use crate::hosts::call_syntax;
-use crate::knowledge::commands;
+use crate::knowledge::{commands, secrets};
 use crate::matching::{url, words};
 use crate::model::*;
 use crate::project::{Project, credentials, hooks, rules_in};
 use crate::rules::claude_code::*;
+use crate::rules::names::SENSITIVE_PATHS;
 
 pub fn report(project: &mut Project, file: &Node, settings: &Settings) {
     for (key, meant) in MISPLACED_KEYS.pairs() {
@@ -96,7 +97,11 @@ pub fn report_stray_files(project: &mut Project) {
         credentials::scan_text(project, &file.whole());
         let guards = file.text.contains("PreToolUse")
             && !project.glance(".claude/settings.json").at("hooks/PreToolUse").exists();
-        let protects = guards || !path.ends_with(".json");
+        // A list of bulky folders only saves context.
+        let hides = |line: &str| {
+            !line.starts_with('#') && (SENSITIVE_PATHS.has_any(&words::split(line)) || secrets::is_secret_name(line))
+        };
+        let protects = guards || !path.ends_with(".json") && file.text.lines().any(hides);
         let advice = Remedy::advice(format!("move what it holds to {meant}"));
         project.ignored(&Rule::new(path, file.top()), "is not a file that claude-code loads", protects, advice);
     }

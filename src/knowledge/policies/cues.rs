@@ -223,6 +223,8 @@ pub fn foreign(sentence: &[Token], title: &[Token]) -> Vec<(Demand, Topic)> {
         part.extend(parts[index + 1..].iter().map(|(_, more)| *more).take_while(only_names).flatten());
         let demand = if asks || has(sentence, lexicon::FOREIGN_CONSENT) { Demand::Approval } else { Demand::Forbid };
         let topic = |token: &Token| match token.sort {
+            // With a capital, `Terraform` is the product that the sentence is about.
+            Sort::Command if token.text.starts_with(char::is_uppercase) && !token.text.contains(' ') => None,
             Sort::Command => Some(topics::command(token)),
             Sort::Path if has(&part, lexicon::FOREIGN_EDIT) => Some(Topic::Edit(token.text.to_owned())),
             Sort::Path if has(&part, lexicon::FOREIGN_READ) => Some(Topic::Read(token.text.to_owned())),

@@ -6,10 +6,6 @@ use crate::project::Project;
 use crate::readers::scripts;
 use crate::rules::pipelines::{BYPASS_FLAGS, COMMAND_LINE_WORDS};
 
-pub fn may_start_agent(text: &[u8]) -> bool {
-    memchr::memmem::find(text, b"--dangerously-").is_some()
-}
-
 pub fn read(project: &mut Project, path: &str) {
     const MOST_USES: usize = 20;
     let Some(file) = project.source(path).map(|source| source.whole()) else { return };

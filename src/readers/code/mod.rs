@@ -10,14 +10,15 @@ mod identity;
 mod lower;
 mod resolve;
 mod servers;
+mod signs;
 mod syntax;
 mod tool;
 mod toolbox;
 mod values;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use signs::Signs;
 use syntax::Module;
 
 use crate::files::{Files, Source};
@@ -38,6 +39,8 @@ pub struct Sources {
     agent_files: Vec<String>,
     /// Those that may start an agent's CLI.
     pub starters: Vec<String>,
+    /// Those that offer tools to a model over plain HTTP.
+    pub plain_loops: Vec<String>,
     pub skipped_in_tests: usize,
     modules: Memo<String, Arc<Module>>,
     /// By the importing file and the module's name.
@@ -52,45 +55,6 @@ fn is_in_package(module: &str, package: &str) -> bool {
     })
 }
 
-/// None if the file imports no framework; otherwise whether it may build an agent.
-fn sift(text: &[u8]) -> Option<bool> {
-    static SIGNS: LazyLock<[Option<AhoCorasick>; 2]> = LazyLock::new(|| {
-        let methods = || FRAMEWORKS.iter().flat_map(|framework| framework.methods.iter());
-        let packages = FRAMEWORKS
-            .iter()
-            .flat_map(|framework| framework.packages.iter())
-            .chain(methods().filter(|method| method.starts_with("bind")));
-        let constructors = FRAMEWORKS
-            .iter()
-            .flat_map(|framework| framework.agents.iter())
-            .chain(methods())
-            .flat_map(|name| ["(", "[", "<"].map(|opening| format!("{name}{opening}")));
-        [
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(
-                    packages.map(|package| if package == "ai" { "from 'ai'" } else { package }).chain(["from \"ai\""]),
-                )
-                .ok(),
-            AhoCorasick::new(constructors).ok(),
-        ]
-    });
-    memchr::memmem::find(text, b"ool").or_else(|| memchr::memmem::find(text, b"gent"))?;
-    let is_import = |at: usize| {
-        let line = &text[memchr::memrchr(b'\n', &text[at.saturating_sub(200)..at])
-            .map_or(at.saturating_sub(200), |end| at.saturating_sub(200) + end + 1)..at];
-        let before = line.trim_ascii();
-        text[at..].starts_with(b"from ")
-            || text[at..].starts_with(b"bind")
-            || before == b"from"
-            || before == b"import"
-            || before == b"from google import"
-            || [&b"from '"[..], b"from \"", b"require('", b"require(\""].iter().any(|opening| line.ends_with(opening))
-    };
-    let [Some(packages), Some(constructors)] = &*SIGNS else { return None };
-    packages.find_iter(text).any(|found| is_import(found.start())).then(|| constructors.is_match(text))
-}
-
 impl Sources {
     pub fn find(files: &Files) -> Self {
         let is_source = |path: &&String| {
@@ -100,22 +64,21 @@ impl Sources {
         };
         let paths: Vec<&String> = files.listing.paths.iter().filter(is_source).collect();
         let sifted = parallel::map(&paths, 64, |path| {
-            let bytes = files.utf8_bytes(path).filter(|bytes| bytes.len() <= LARGEST_SOURCE);
-            bytes.map_or((None, false), |bytes| (sift(&bytes), commands::may_start_agent(&bytes)))
+            Signs::of(&files.utf8_bytes(path).filter(|bytes| bytes.len() <= LARGEST_SOURCE).unwrap_or_default())
         });
-        let starters = paths.iter().zip(&sifted).filter(|(path, (_, starts))| *starts && !super::is_test(files, path));
-        let starters = starters.map(|(path, _)| (*path).clone()).collect();
-        let (tests, own): (Vec<_>, Vec<_>) = paths
-            .into_iter()
-            .zip(sifted)
-            .filter_map(|(path, (builds, _))| Some((path, builds?)))
-            .partition(|(path, _)| super::is_test(files, path));
+        let telling =
+            paths.into_iter().zip(sifted).filter(|(_, own)| own.builds.is_some() || own.starts_cli || own.loops);
+        let (tests, own): (Vec<_>, Vec<_>) = telling.partition(|(path, _)| super::is_test(files, path));
+        let those = |shows: fn(&Signs) -> bool| {
+            own.iter().filter(|(_, signs)| shows(signs)).map(|(path, _)| (*path).clone()).collect()
+        };
         Self {
             files: files.clone(),
-            importers: own.iter().map(|(path, _)| (*path).clone()).collect(),
-            agent_files: own.iter().filter(|(_, builds)| *builds).map(|(path, _)| (*path).clone()).collect(),
-            starters,
-            skipped_in_tests: tests.iter().filter(|(_, builds)| *builds).count(),
+            importers: those(|signs| signs.builds.is_some()),
+            agent_files: those(|signs| signs.builds == Some(true)),
+            starters: those(|signs| signs.starts_cli),
+            plain_loops: those(|signs| signs.loops),
+            skipped_in_tests: tests.iter().filter(|(_, signs)| signs.builds == Some(true)).count(),
             modules: Memo::default(),
             imports: Memo::default(),
             arguments: Memo::default(),
