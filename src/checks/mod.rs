@@ -48,6 +48,9 @@ pub struct Scene<'a> {
     pub root: String,
 }
 
+/// In bytes: enough to pay for threads, in however few files.
+const MUCH_PROSE: usize = 32 << 10;
+
 const ON_EACH_AGENT: [fn(&Reach, &Scene) -> Vec<Finding>; 11] = [
     ungated_destroy::check,
     gate_bypass::check,
@@ -82,8 +85,9 @@ pub fn run(scene: &Scene) -> (Vec<Finding>, usize) {
         .flat_map(|reach| &reach.agent.instructions)
         .chain(&scene.model.loose_instructions)
         .collect();
-    parallel::map(&instructions, 32, |own| crate::knowledge::policies::of(own).len());
-    let of_agents = parallel::map(scene.agents, 16, |reach| {
+    let is_large = instructions.iter().map(|own| own.place.text().len()).sum::<usize>() > MUCH_PROSE;
+    parallel::map(&instructions, if is_large { 2 } else { 32 }, |own| crate::knowledge::policies::of(own).len());
+    let of_agents = parallel::map(scene.agents, if is_large { 2 } else { 6 }, |reach| {
         let findings = ON_EACH_AGENT.iter().flat_map(|check| check(reach, scene)).chain(defects::check_hooks(reach));
         findings.map(|finding| for_agent(finding, reach)).collect::<Vec<_>>()
     });
