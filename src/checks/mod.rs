@@ -49,7 +49,7 @@ pub struct Scene<'a> {
 }
 
 /// In bytes: enough to pay for threads, in however few files.
-const MUCH_PROSE: usize = 32 << 10;
+const MUCH_PROSE: usize = 16 << 10;
 
 const ON_EACH_AGENT: [fn(&Reach, &Scene) -> Vec<Finding>; 11] = [
     ungated_destroy::check,
@@ -87,7 +87,7 @@ pub fn run(scene: &Scene) -> (Vec<Finding>, usize) {
         .collect();
     let is_large = instructions.iter().map(|own| own.place.text().len()).sum::<usize>() > MUCH_PROSE;
     parallel::map(&instructions, if is_large { 2 } else { 32 }, |own| crate::knowledge::policies::of(own).len());
-    let of_agents = parallel::map(scene.agents, if is_large { 2 } else { 6 }, |reach| {
+    let of_agents = parallel::map(scene.agents, if is_large { 2 } else { 4 }, |reach| {
         let findings = ON_EACH_AGENT.iter().flat_map(|check| check(reach, scene)).chain(defects::check_hooks(reach));
         findings.map(|finding| for_agent(finding, reach)).collect::<Vec<_>>()
     });

@@ -61,7 +61,7 @@ pub fn read(files: &Files) -> Model {
         Part::Data(path) => in_project("", &|project| declarative::read(project, path, &sources)),
         Part::Code(path) => in_project("", &|project| sources.read_agents(project, path)),
     };
-    parallel::map(&parts, 12, read_part).into_iter().for_each(|part| model.absorb(part));
+    parallel::map(&parts, 5, read_part).into_iter().for_each(|part| model.absorb(part));
     if !model.agents.is_empty() {
         found
             .compose_files
