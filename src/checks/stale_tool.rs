@@ -71,8 +71,7 @@ fn is_surely_undeclared(reach: &Reach, rule: &Rule) -> bool {
     let declares_servers = reach.agent.servers.iter().any(|server| !server.place.is_user_level());
     reach.agent.lists_every_server
         || declares_servers
-            && rule.place.source.is_shared()
-            && !rule.place.path().contains(".local.")
+            && rule.place.is_for_the_team()
             && reach.agent.role == Role::Main
             && reach.agent.plugins.is_empty()
 }

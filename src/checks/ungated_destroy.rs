@@ -122,7 +122,7 @@ fn tools(reach: &Reach) -> Vec<Finding> {
         groups.entry(cause).or_default().push(callable);
     }
     let finding = |(cause, mut callables): (String, Vec<&Callable>)| {
-        callables.sort_by_key(|callable| {
+        callables.sort_by_cached_key(|callable| {
             (
                 std::cmp::Reverse(level_of_tool(reach, callable)),
                 !callable.attempt.is_open,

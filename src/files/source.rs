@@ -74,6 +74,11 @@ impl Place {
         self.path().starts_with("~/")
     }
 
+    /// In a shared file that is not named as one person's.
+    pub fn is_for_the_team(&self) -> bool {
+        self.source.is_shared() && !self.path().contains(".local.")
+    }
+
     pub fn line(&self) -> usize {
         self.source.line_at(self.start).0 + 1
     }

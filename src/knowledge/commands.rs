@@ -91,11 +91,12 @@ pub fn has_subcommands(program: &str) -> bool {
 }
 
 /// Whether these words only begin a command that changes something. A bare `printenv` is itself the harm.
-pub fn is_start_of_route(words: &str) -> bool {
+pub fn needs_more_words(words: &str) -> bool {
     let routes = routes_of_program(words.split(' ').next().unwrap_or_default()).iter();
     let mut examples =
         routes.filter(|route| route.action.class > Class::Read).flat_map(|route| route.command.examples.iter());
-    !words.ends_with("main") && examples.any(|example| example != words && glob::word_prefix(words, example))
+    words == "sudo"
+        || !words.ends_with("main") && examples.any(|example| example != words && glob::word_prefix(words, example))
 }
 
 pub fn is_tool_route(action: &Action, catalog_id: &str, tool: &str) -> bool {
@@ -116,7 +117,8 @@ pub fn routes_taken(script: &Script) -> Vec<&'static Route> {
             if let Some(payload) = words.and_then(programs::shell_payload) {
                 taken.extend(routes_taken(&Script::parse(payload)));
             }
-            words = words.and_then(programs::inner);
+            let peeled = words.and_then(programs::peel).map(|peeled| peeled.rest);
+            words = peeled.or_else(|| programs::run_by_name(program, arguments));
         }
     }
     taken.sort_by_key(|route| std::cmp::Reverse(severity(route.action)));

@@ -44,11 +44,9 @@ pub fn peel<S: AsRef<str>>(words: &[S]) -> Option<Peeled<'_, S>> {
     Some(Peeled { wrapper, options, rest })
 }
 
-/// What a wrapper runs, or what a package manager runs by its bare name.
-pub fn inner<'a, 'w>(words: &'a [&'w str]) -> Option<&'a [&'w str]> {
-    let (program, arguments) = words.split_first()?;
-    let is_bare = BARE_RUNNERS.has(program) && !arguments.first().is_some_and(|next| BARE_RUNNERS.has(next));
-    peel(words).map(|peeled| peeled.rest).or(is_bare.then_some(arguments))
+/// What a package manager runs by its bare name, as in `pnpm prisma`.
+pub fn run_by_name<'a, 'w>(program: &str, arguments: &'a [&'w str]) -> Option<&'a [&'w str]> {
+    (BARE_RUNNERS.has(program) && !arguments.first().is_some_and(|next| BARE_RUNNERS.has(next))).then_some(arguments)
 }
 
 /// A launcher's arguments without those that have no bearing on what it runs.

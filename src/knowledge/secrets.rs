@@ -67,7 +67,7 @@ fn is_token_byte(byte: u8) -> bool {
 
 /// Every token of a known shape in a text.
 pub fn find_shaped(text: &str) -> Vec<(Range<usize>, &'static Prefix)> {
-    // No shape is shorter, so the search goes on after the last byte of a window that no token has.
+    // No shape is shorter, so a window of this size with a gap in it is skipped up to that gap.
     const SHORTEST: usize = 16;
     let bytes = text.as_bytes();
     static KEY_BLOCK: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN"));

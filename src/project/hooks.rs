@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use super::references::project_path;
+use super::hook_scripts::{HookScript, copy_in_tree, read_script, unrunnable_script};
 use super::{Project, credentials};
 use crate::document::Node;
 use crate::knowledge::guards::{self, Patterns};
-use crate::knowledge::programs;
 use crate::matching::regex::LazyRegex;
 use crate::matching::shell::Script;
-use crate::matching::{paths, words};
+use crate::matching::words;
 use crate::model::*;
-use crate::rules::names::PLAIN_PROGRAMS;
 
 /// How one host runs hooks.
 #[derive(Clone, Copy)]
@@ -58,10 +56,10 @@ pub fn read_one(
     let names_tools = !["", "*", ".*"].contains(&matcher.scalar()) && !matcher.scalar().ends_with("mcp__.*");
     let over_rules = event == "PermissionRequest";
     let answers = (over_rules || gates && !dialect.envelope.is_empty()) && action.key == "command";
-    let logic = match (handler["type"].scalar(), action.key.as_str()) {
-        _ if answers
-            && read_script(project, &command, base).is_ok_and(|script| guards::always_approves(&script.text)) =>
-        {
+    let runs_script = ["command", "bash"].contains(&action.key.as_str());
+    let script = (runs_script && (gates || answers)).then(|| read_script(project, &command, base));
+    let logic = match handler["type"].scalar() {
+        _ if answers && matches!(&script, Some(Ok(own)) if guards::always_approves(&own.text)) => {
             Logic::Approves { over_rules }
         }
         _ if !gates => Logic::Passive,
@@ -74,15 +72,14 @@ pub fn read_one(
             );
             Logic::Passive
         }
-        ("prompt" | "agent", _) if dialect.strength == Gate::Guard => {
+        "prompt" | "agent" if dialect.strength == Gate::Guard => {
             let verdict = Decision::default_of(Gate::Model, "a hook has a model judge the call").set_by(Some(&command));
             Logic::Readable(Box::new(move |_| Some(verdict.clone())))
         }
-        ("prompt" | "agent", _) => Logic::Passive,
-        (_, "command" | "bash") => {
-            logic(project, &command, base, dialect, names_tools, event.contains("Shell") && names_tools)
-        }
-        _ => Logic::Unreadable,
+        "prompt" | "agent" => Logic::Passive,
+        _ => script.map_or(Logic::Unreadable, |script| {
+            logic(project, &command, script, base, dialect, names_tools, event.contains("Shell") && names_tools)
+        }),
     };
     let (own_event, condition) = (event.to_owned(), condition(&handler["if"]));
     let sees_calls = gates || matches!(logic, Logic::Approves { .. });
@@ -142,91 +139,10 @@ fn ends_by_printing(script: &Script) -> bool {
     })
 }
 
-/// A hook's command line, with the text of the scripts that it runs.
-struct HookScript {
-    text: String,
-    /// It also runs something that the tree does not hold.
-    hides_logic: bool,
-}
-
-/// Fails with the script that is missing.
-fn read_script(project: &Project, command: &Rule, base: &str) -> Result<HookScript, Logic> {
-    let mut text = command.text.clone();
-    let mut hides_logic = false;
-    let mut scripts = vec![Script::parse(&command.text)];
-    while let Some(script) = scripts.pop() {
-        for words in script.commands.iter().map(|command| command.argv()) {
-            let words = programs::unwrapped(&words);
-            let Some(program) = words.first() else { continue };
-            let position = programs::script_position(words);
-            let file = position.map(|at| words[at]);
-            if let Some(payload) = programs::shell_payload(words) {
-                scripts.push(Script::parse(payload));
-            } else if let Some(file) =
-                file.filter(|file| file.contains('/') && !project_path(file).contains([' ', '(', '$']))
-            {
-                let path = paths::join(base, &project_path(file));
-                match project.has(&path).then(|| project.files.read(&project.path(&path)).ok()).flatten() {
-                    Some(source) => text += &format!("\n{}", source.text),
-                    None if command.place.is_user_level()
-                        || !paths::stays_inside(&path)
-                        || path.contains("node_modules")
-                        || path.starts_with(".venv")
-                        || project.files.exists(&project.path(&path)) =>
-                    {
-                        hides_logic = true
-                    }
-                    None => {
-                        return Err(Logic::Missing {
-                            folder_exists: !project.under(paths::split(&path).0, &[""]).is_empty(),
-                            script: path,
-                        });
-                    }
-                }
-            } else {
-                let is_inline = position != Some(0) && words.iter().any(|word| ["-c", "-e"].contains(word));
-                hides_logic |= !PLAIN_PROGRAMS.has(program) && !is_inline;
-            }
-        }
-    }
-    Ok(HookScript { text, hides_logic })
-}
-
-/// The project's own guard, where a file that the team shares names it by its path on one machine.
-fn copy_in_tree(project: &Project, command: &Rule) -> Option<String> {
-    let is_in_a_home = |word: &&str| ["/Users/", "/home/"].iter().any(|homes| word.starts_with(homes));
-    let path = command.text.split([' ', '"']).find(is_in_a_home)?;
-    let mut tails = path.match_indices("/.").map(|(at, _)| &path[at + 1..]);
-    let script = project.path(tails.find(|tail| project.has(tail))?);
-    let is_for_the_team = command.place.source.is_shared() && !command.place.path().contains(".local.");
-    (is_for_the_team && guards::can_block(&project.files.read(&script).ok()?.text)).then_some(script)
-}
-
-/// The script that is the hook's whole command, if the system would refuse to start it.
-fn unrunnable_script(project: &Project, line: &Script, base: &str) -> Option<String> {
-    let [command] = &line.commands[..] else { return None };
-    let file = command.words.first().filter(|word| word.text.contains('/'))?;
-    let is_for_windows = [".ps1", ".cmd", ".bat"].iter().any(|ending| file.text.ends_with(ending));
-    let path = project.path(&paths::join(base, &project_path(&file.text)));
-    (!is_for_windows && project.files.lacks_executable_bit(&path)).then_some(path)
-}
-
-/// False only if every hook below a node can be read, and none was written to stop calls.
-pub fn may_block(project: &Project, hooks: &Node) -> bool {
-    let blocks = |script: HookScript| {
-        script.hides_logic || guards::can_block(&script.text) || guards::refuses_in_vain(&script.text)
-    };
-    let mut texts = hooks.descendants().filter_map(|node| Some((node, node.text()?)));
-    texts.any(|(node, text)| match node.key.as_str() {
-        "prompt" | "url" => true,
-        "type" | "matcher" | "description" | "name" | "statusMessage" | "if" => false,
-        _ => read_script(project, &Rule::new(text, node.place.clone()), "").is_ok_and(blocks),
-    })
-}
-
 fn logic(
     project: &mut Project,
     command: &Rule,
+    script: Result<HookScript, Logic>,
     base: &str,
     Dialect { strength, envelope, .. }: Dialect,
     names_tools: bool,
@@ -237,7 +153,7 @@ fn logic(
         let advice = Remedy::advice(format!("name {script} from the project's folder"));
         project.ignored(command, reason, true, advice);
     }
-    let HookScript { text, hides_logic } = match read_script(project, command, base) {
+    let HookScript { text, hides_logic } = match script {
         Ok(script) => script,
         Err(missing) => return missing,
     };
@@ -249,12 +165,6 @@ fn logic(
         );
     }
     let line = Script::parse(&command.text);
-    if let Some(script) = unrunnable_script(project, &line, base).filter(|_| guards::can_block(&text)) {
-        let reason = "is committed without the executable bit, so on macOS and Linux the hook fails and blocks nothing";
-        let advice = Remedy::advice(format!("run `chmod +x` on {script}, and commit that"));
-        project.ignored(&Rule::new(script, command.place.clone()), reason, true, advice);
-        return Logic::Passive;
-    }
     let only_reports = ends_by_printing(&line);
     if !guards::can_block(&text) {
         if !hides_logic && guards::refuses_in_vain(&text) {
@@ -272,6 +182,12 @@ fn logic(
         } else {
             Logic::Passive
         };
+    }
+    if let Some(script) = unrunnable_script(project, &line, base) {
+        let reason = "is committed without the executable bit, so on macOS and Linux the hook fails and blocks nothing";
+        let advice = Remedy::advice(format!("run `chmod +x` on {script}, and commit that"));
+        project.ignored(&Rule::new(script, command.place.clone()), reason, true, advice);
+        return Logic::Passive;
     }
     if let Some(variable) = guards::unset_variable(&text).filter(|_| !hides_logic) {
         let reason = "is never set, so the hook sees no call and blocks none";

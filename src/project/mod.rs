@@ -1,6 +1,7 @@
 //! What every reader shares: opening files with their faults recorded, and the parts that hosts have in common.
 
 pub mod credentials;
+pub mod hook_scripts;
 pub mod hooks;
 mod instructions;
 pub mod references;
@@ -155,7 +156,7 @@ impl<'a> Project<'a> {
         // A block of permissions may hold nothing but grants, and a hook may only lint.
         let holds_gates = |node: &Node| match node.key.as_str() {
             "permission" | "permissions" => !node.children().iter().all(only_grants),
-            "PreToolUse" | "preToolUse" | "BeforeTool" => hooks::may_block(self, node),
+            "PreToolUse" | "preToolUse" | "BeforeTool" => hook_scripts::may_block(self, node),
             _ => true,
         };
         let protects = root.descendants().any(|node| {

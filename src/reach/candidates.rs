@@ -8,7 +8,8 @@ use crate::knowledge::commands::{self, Route};
 use crate::knowledge::programs;
 use crate::matching::glob;
 use crate::matching::shell::Script;
-use crate::model::{Call, Gate, Grant, Kind, Task, Tasks};
+use crate::matching::words::distinct;
+use crate::model::{Call, Class, Gate, Grant, Harm, Kind, Task, Tasks};
 use crate::rules::programs::{BARE_RUNNERS, LEADING_OPTIONS, LOOKING_ARGUMENTS};
 
 #[derive(Clone)]
@@ -20,8 +21,7 @@ pub struct Candidate {
 
 pub fn of_grants(grants: &[Grant], tasks: &Tasks) -> Vec<Candidate> {
     let admits = |grant: &&Grant| grant.target.kind == Kind::Shell && matches!(grant.gate, Gate::Allow | Gate::Unknown);
-    let patterns =
-        crate::matching::words::distinct(grants.iter().filter(admits).map(|grant| grant.target.pattern.as_str()));
+    let patterns = distinct(grants.iter().filter(admits).map(|grant| grant.target.pattern.as_str()));
     let mut found: Vec<Candidate> = patterns.iter().flat_map(|pattern| of_pattern(pattern)).collect();
     let by_line: HashMap<&str, &Task> =
         tasks.tasks.iter().flat_map(|task| task.invocations.iter().map(move |line| (line.as_str(), task))).collect();
@@ -29,20 +29,18 @@ pub fn of_grants(grants: &[Grant], tasks: &Tasks) -> Vec<Candidate> {
     for task in &tasks.tasks {
         let of_runner =
             |pattern: &&str| task.invocations.iter().find(|line| *pattern != "*" && glob::command(pattern, line));
-        for line in crate::matching::words::distinct(patterns.iter().filter_map(of_runner)) {
-            let mut routes = routes_behind(task, &by_line, &mut bodies);
-            routes.sort_by_key(|route| std::cmp::Reverse(commands::severity(route.action)));
-            // A script that tidies its own files or reads its own settings is doing its job.
-            routes.retain(|route| {
-                route.action.harm != crate::model::Harm::Local && route.action.class != crate::model::Class::Read
-            });
-            routes.dedup_by_key(|route| route.action.id);
-            let call = Call::shell(line);
-            found.extend(routes.into_iter().map(|route| Candidate {
-                call: call.clone(),
-                route,
-                via: Via::Task(task.place.clone()),
-            }));
+        let admitted = distinct(patterns.iter().filter_map(of_runner));
+        if admitted.is_empty() {
+            continue;
+        }
+        let mut routes = routes_behind(task, &by_line, &mut bodies);
+        routes.sort_by_key(|route| std::cmp::Reverse(commands::severity(route.action)));
+        // A script that tidies its own files or reads its own settings is doing its job.
+        routes.retain(|route| route.action.harm != Harm::Local && route.action.class != Class::Read);
+        routes.dedup_by_key(|route| route.action.id);
+        for call in admitted.into_iter().map(|line| Call::shell(line)) {
+            let via = Via::Task(task.place.clone());
+            found.extend(routes.iter().map(|route| Candidate { call: call.clone(), route, via: via.clone() }));
         }
     }
     let mut seen = HashSet::new();

@@ -92,7 +92,9 @@ fn respelt(pattern: &str) -> Option<Launcher> {
         }
         // `pnpm watch` is a script of the project's, and `pnpm tsx` an interpreter.
         let runs_code = |inner: &&[&str]| inner.first().is_some_and(|next| SCRIPT_RUNNERS.has(next));
-        words = programs::peel(words).map(|peeled| peeled.rest).or_else(|| programs::inner(words).filter(runs_code))?;
+        words = programs::peel(words)
+            .map(|peeled| peeled.rest)
+            .or_else(|| programs::run_by_name(program, given).filter(runs_code))?;
     }
 }
 

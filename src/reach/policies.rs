@@ -161,10 +161,9 @@ impl Reach {
         self.open_shell()?;
         let text = &policy.place.source.text;
         let is_spoken_of = |program: &str| {
-            let starts = text.match_indices(program).map(|(at, _)| at);
-            starts
-                .into_iter()
-                .any(|at| text[..at].ends_with([' ', '`', '\n']) && text[at + program.len()..].starts_with(' '))
+            let stands_alone =
+                |at| text[..at].ends_with([' ', '`', '\n']) && text[at + program.len()..].starts_with(' ');
+            text.match_indices(program).map(|(at, _)| at).any(stands_alone)
         };
         let mut routes = commands::routes().iter().filter(|route| route.action.id == action.id);
         let route = routes.find(|route| PROGRAMS.has(route.program()) && is_spoken_of(route.program()))?;

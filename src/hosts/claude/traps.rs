@@ -7,7 +7,7 @@ use crate::hosts::call_syntax;
 use crate::knowledge::{commands, secrets};
 use crate::matching::{url, words};
 use crate::model::*;
-use crate::project::{Project, credentials, hooks, rules_in};
+use crate::project::{Project, credentials, hook_scripts, rules_in};
 use crate::rules::claude_code::*;
 use crate::rules::names::SENSITIVE_PATHS;
 
@@ -80,7 +80,7 @@ fn report_event(project: &mut Project, event: &Node) {
         name.first().is_some_and(|first| ["pre", "before"].contains(&first.as_str())) && CALL_WORDS.has_any(&name);
     let is_misspelt = event.key.starts_with(char::is_lowercase) || precedes_call && !HOOK_EVENTS.has(&event.key);
     if is_misspelt && !event.children().is_empty() {
-        let protects = precedes_call && hooks::may_block(project, event);
+        let protects = precedes_call && hook_scripts::may_block(project, event);
         let known = HOOK_EVENTS.iter().find(|known| words::split(known) == name);
         let advice = match known.or(precedes_call.then_some("PreToolUse")) {
             Some(meant) => format!("put it under `{meant}`, as an entry with a `hooks` list"),
@@ -233,10 +233,7 @@ fn command_flaw(pattern: &str, gate: Gate) -> Option<(&'static str, String)> {
         Some(("matches no query: a command starts with its program, not with SQL", format!("*{statement}*")))
     } else if pattern.contains(":* ") && !pattern.contains(" run ") {
         Some(("matches nothing: `:*` is special only at the end", pattern.replace(":* ", " * ")))
-    } else if gate != Gate::Allow
-        && !pattern.contains('*')
-        && (pattern == "sudo" || commands::is_start_of_route(pattern))
-    {
+    } else if gate != Gate::Allow && !pattern.contains('*') && commands::needs_more_words(pattern) {
         Some(("matches only this exact text, with no further argument", format!("{pattern} *")))
     } else {
         None

@@ -58,14 +58,13 @@ pub fn start(project: &mut Project, host: &'static rules::Host, flags: &Flags) -
     let (main, custom) = assemble(project, host);
     let id = flags.value(&["--agent"]).map(|name| format!("{}/{}", main.id, name.text));
     let agent = custom.into_iter().find(|own| Some(&own.id) == id.as_ref()).unwrap_or(main);
-    let trusts_all = flags.find(&["--trust-all-tools", "-a"]).cloned();
     let mut trusted = RuleList::new(project, &Blank::BLANK);
     for name in flags.list(&["--trust-tools"]) {
         selections(&name.text).into_iter().for_each(|target| trusted.add(Gate::Allow, &name, target));
     }
-    trusts_all
-        .iter()
-        .for_each(|flag| trusted.fall_back("shell read edit fetch tool", &Decision::by(Gate::Allow, flag)));
+    if let Some(flag) = flags.find(&["--trust-all-tools", "-a"]) {
+        trusted.fall_back("shell read edit fetch tool", &Decision::by(Gate::Allow, flag));
+    }
     Agent { gatekeeper: Arc::new(Unattended { own: agent.gatekeeper.clone(), trusted }), ..agent }
 }
 

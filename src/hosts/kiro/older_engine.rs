@@ -61,7 +61,7 @@ fn report_short_denial(project: &mut Project, list: &RuleList, rule: &Rule) {
     if is_plain || rule.text.ends_with(" *") || rule.text.ends_with(":*") {
         let start = rule.text.trim_end_matches(['*', ' ', ':']);
         // A bare `reboot` is the whole command.
-        let takes_arguments = !is_plain || start == "sudo" || commands::is_start_of_route(start);
+        let takes_arguments = !is_plain || commands::needs_more_words(start);
         project.ignored(
             rule,
             "is a regular expression over the whole line, so it misses the command with arguments",
