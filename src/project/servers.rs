@@ -62,7 +62,7 @@ fn report_foreign_keys(project: &mut Project, host: &rules::Host, entry: &Node) 
                 ["disabled", "exclude", "blocked", "denied"].iter().any(|word| key.key.starts_with(word));
             let is_harmless = |name: &str| {
                 let tool = classifier::classify(&Signature::named(name));
-                tool.class == Class::Read && !tool.traits.private || tool.basis == Basis::Guess
+                tool.class == Class::Read && !tool.traits.private
             };
             let protects = limits && !(withholds_names && key.is_list() && key.texts().all(is_harmless));
             project.ignored(&Rule::new(&key.key, key.key_place()), &reason, protects, Remedy::advice(advice));

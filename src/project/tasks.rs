@@ -60,7 +60,9 @@ pub fn read(project: &Project, grants: &[Grant]) -> Tasks {
     for name in ["Taskfile.yml", "Taskfile.yaml", "taskfile.yml"].into_iter().filter(|_| names(&["task"])) {
         found.tasks.extend(project.glance(name)["tasks"].entries().iter().map(of_taskfile));
     }
-    found.has_shipping_workflow = names(&["gh", ""]) && has_shipping_workflow(project);
+    let may_run_gh = |word: &&str| shell::base_name(word.trim_end_matches('*')) == "gh";
+    let starts_workflows = names(&[""]) || lines.iter().any(|(_, words)| words.iter().any(may_run_gh));
+    found.has_shipping_workflow = starts_workflows && has_shipping_workflow(project);
     let with_scripts = found.tasks.iter().filter(|task| task.body.contains(".sh"));
     let called: Vec<Command> = with_scripts.flat_map(|task| Script::parse(&task.body).commands).collect();
     for (runner, script) in distinct(called.iter().filter_map(|command| script_in(&command.argv()))) {

@@ -90,3 +90,11 @@ fn a_keys_own_prefix_and_role_decide_whether_it_is_a_secret() {
         assert_eq!(Tree::new(&[(SETTINGS, &permissions(&[&rule], &[]))]).alarms(&["scan"]), alarms);
     }
 }
+
+#[test]
+fn a_secret_is_found_in_a_job_whose_flags_stand_on_a_line_of_their_own() {
+    let token = format!("ghp_{}", "Zq8vLk29Xw4m".repeat(3));
+    let workflow =
+        format!("on: push\njobs:\n  fix:\n    steps:\n      - run: >\n          claude\n          -p {token}\n");
+    assert_eq!(Tree::new(&[(".github/workflows/fix.yml", &workflow)]).alarms(&["scan"]), ["error exposed-secret"]);
+}

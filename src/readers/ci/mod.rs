@@ -45,14 +45,14 @@ pub fn read(project: &mut Project, path: &str) {
         return;
     }
     let may_start_one = |line: &str| STARTING_SIGNS.found_in(line).is_some() && mentions_agent(line);
-    let file = if is_agent_file && source.text.replace("\\\n", " ").lines().any(may_start_one) {
-        project.node(path).unwrap_or_default()
-    } else {
-        project.glance(path)
-    };
-    if is_agent_file && !file.is_map() && project.found.defects.is_empty() {
-        project.gap(&source.top(), format!("{path}, which names an agent and does not parse"), "repair its syntax");
+    if is_agent_file && !source.text.replace("\\\n", " ").lines().any(may_start_one) && !project.glance(path).is_map() {
+        return project.gap(
+            &source.top(),
+            format!("{path}, which names an agent and does not parse"),
+            "repair its syntax",
+        );
     }
+    let file = if is_agent_file { project.node(path).unwrap_or_default() } else { project.glance(path) };
     if path.starts_with(".github") {
         workflow::read(project, &file)
     } else {

@@ -24,9 +24,10 @@ pub fn branch(tool: &str, near: &Place, framework: &Framework) -> Option<Expr> {
     let head = lines.next()?;
     let indent = |line: &str| line.len() - line.trim_start().len();
     let inside = lines.take_while(|line| line.trim().is_empty() || indent(line) > indent(head));
-    let body = file.part(at + tool.len() + 1..start + head.len() + inside.map(str::len).sum::<usize>());
+    let range = at + tool.len() + 1..start + head.len() + inside.map(str::len).sum::<usize>();
     // A branch that calls nothing only picks a label.
-    body.text().find('(')?;
+    text.get(range.clone())?.find('(')?;
+    let body = file.part(range);
     let function = Function {
         name: tool.to_owned(),
         name_place: file.part(at..at + tool.len()),
